@@ -16,13 +16,15 @@ dependencies:
   - lazy_loader>=0.4
   - tqdm>=4.66
   - psutil>=5.9
+  - filelock>=3.16
   - joblib>=1.5
   - cloudpickle>=3.0
   - jupyterlab>=4.2
   - ipywidgets>=7.7
   - pygame>=2.6
   - tensorboard>=2.18
-  - pytest>=8.3
+  - pytest>=8.4
+  - platformdirs>=4.2
   - nbval>=0.11
   - pytest-xdist>=3.6
   - hypothesis>=6.120

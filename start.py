@@ -1,7 +1,7 @@
 """Set up rlbook in .venv, then open the book, test it or build its site.
 
 python start.py [JupyterLab arguments]     open the book at chapter 00
-python start.py test [pytest arguments]    run the tests and every chapter
+python start.py test [pytest arguments]    run the tests, and each chapter that has not passed here as it is
 python start.py site                       build the web edition in build/site
 python start.py setup                      only install
 """

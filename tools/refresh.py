@@ -1,6 +1,8 @@
 """Run chapters from top to bottom, with claims enforced, and store their outputs.
 
 python tools/refresh.py book/05_temporal_differences.ipynb
+
+A run that passes counts for the test command too, which then reports the chapter as cached.
 """
 
 import argparse
@@ -13,6 +15,9 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat.v4 import new_output
 
+from tools import notebook_cache
+
+ROOT = Path(__file__).resolve().parents[1]
 WIDGET = "application/vnd.jupyter.widget-view+json"
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
 
@@ -33,6 +38,7 @@ def slider_picture(model_id: str, widgets: dict[str, Any]) -> list[nbformat.Note
 
 def refresh(path: Path) -> None:
     """Rewrite the notebook, but only if every cell runs."""
+    record = notebook_cache.record_of(path, ROOT)
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(
         notebook, resources={"metadata": {"path": path.parent}}, record_timing=False, coalesce_streams=True
@@ -47,6 +53,7 @@ def refresh(path: Path) -> None:
         "language_info": {"name": "python"},
     }
     nbformat.write(notebook, path)
+    notebook_cache.remember(record, path, ROOT)
 
 
 def main() -> None:
