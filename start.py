@@ -18,12 +18,28 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "rlbook-install"
 UNFINISHED = "unfinished"
+LONGEST_WINDOWS_FOLDER = (
+    67  # characters: torch's deepest file in .venv then just fits in the 260 that Windows allows
+)
 
 
 def fingerprint() -> str:
     """A digest of what an install depends on: the requirements, and where the checkout is."""
     files = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")]
     return hashlib.sha256(b"".join([bytes(ROOT), *files])).hexdigest()
+
+
+def has_short_paths() -> bool:
+    """Whether this is a Windows on which long paths have not been turned on."""
+    if sys.platform != "win32":
+        return False
+    import winreg
+
+    with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, r"SYSTEM\CurrentControlSet\Control\FileSystem") as key:
+        try:
+            return not winreg.QueryValueEx(key, "LongPathsEnabled")[0]
+        except FileNotFoundError:
+            return True
 
 
 def install() -> None:
@@ -33,6 +49,11 @@ def install() -> None:
         return
     if not (3, 11) <= sys.version_info[:2] <= (3, 13):
         sys.exit(f"The pinned packages need Python 3.11, 3.12 or 3.13, and this is {sys.version.split()[0]}.")
+    if len(str(ROOT)) > LONGEST_WINDOWS_FOLDER and has_short_paths():
+        sys.exit(
+            f"This folder's path has {len(str(ROOT))} characters, and Windows cannot install torch in one of over "
+            f"{LONGEST_WINDOWS_FOLDER}. Move it to a shorter one, such as C:\\rlbook, or turn on Windows's long paths."
+        )
     print("Installing rlbook into .venv. This takes a few minutes, once.", flush=True)
     # pip takes a half-written package for an installed one, so a broken attempt starts afresh.
     if last == UNFINISHED or not PYTHON.exists():

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gridworld.catalog import MAPS
+from gridworld.console import print_any_text
 from gridworld.demonstrations import Demonstrations, Step
 from gridworld.env import GridWorld
 from gridworld.observations import OBSERVERS
@@ -34,6 +35,7 @@ def _recorder(env: GridWorld, path: Path) -> Callable[[list[Step]], None]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    print_any_text()
     parser = argparse.ArgumentParser(prog="python -m gridworld", description="Play a GridWorld by keyboard.")
     parser.add_argument("map", nargs="?", default="four-rooms", help=f"a file, or one of {', '.join(MAPS)}")
     parser.add_argument("--actions", default="compass", choices=["compass", "king", "turn-forward-jump"])
@@ -47,7 +49,7 @@ def main(arguments: list[str] | None = None) -> None:
         "--obs", default="index", choices=list(OBSERVERS), help="what a recording holds of each state"
     )
     options = parser.parse_args(arguments)
-    if options.map not in MAPS and not Path(options.map).exists():
+    if options.map not in MAPS and not Path(options.map).expanduser().exists():
         parser.error(f"{options.map!r} is neither a file nor one of {', '.join(MAPS)}")
     settings = {"actions": options.actions, "slip": options.slip, "obs": options.obs}
     try:

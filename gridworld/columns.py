@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 
 
 def as_column(name: str, space: Space, samples: Any) -> np.ndarray:
-    """Samples of a space with no parts, [T, ...]. A Box's bounds are not checked, as many envs overstep their own."""
+    """Samples of a space with no parts, [T, ...]."""
     column = np.array(samples)
     if column.shape[1:] != space.shape:
         raise ValueError(
@@ -19,6 +19,17 @@ def as_column(name: str, space: Space, samples: Any) -> np.ndarray:
             if value.astype(space.dtype) not in space:
                 raise ValueError(f"an {name} is {value}, which is not in {space}")
     return column
+
+
+def require_within(name: str, space: Space, column: np.ndarray) -> None:
+    """Raise ValueError if samples [T, ...] of a Box are outside its bounds by more than rounding."""
+    if isinstance(space, spaces.Box):
+        nearest = column.clip(space.low, space.high)
+        if (outside := ~np.isclose(column, nearest, rtol=1e-5, atol=1e-6)).any():
+            raise ValueError(
+                f"the demonstrations' {name} holds {column[outside][0]:g} at step {np.argwhere(outside)[0, 0]}, "
+                f"which is outside the environment's {space}. Were they made in another one, or in other units?"
+            )
 
 
 def leaves(name: str, space: Space, samples: Any = ()) -> Iterator[tuple[str, Space, Any]]:

@@ -13,21 +13,16 @@ from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
-from gymnasium import Space, spaces, wrappers
+from gymnasium import Space
 
-from gridworld.columns import as_column, describe_all, leaves, require_same
+from gridworld.columns import as_column, describe_all, leaves, require_same, require_within
 from gridworld.episodes import MAX_EPISODE_STEPS
 from gridworld.files import FilePath, replacing
+from gridworld.interop import as_reward, clear_memory
+from gridworld.plausibility import require_possible
 
 FORMAT = 1
 MAX_BYTES = 4 * 10**9
-# These change no observation, action or reward, so an env's table still describes it.
-_HARMLESS = (
-    wrappers.TimeLimit,
-    wrappers.OrderEnforcing,
-    wrappers.PassiveEnvChecker,
-    wrappers.RecordEpisodeStatistics,
-)
 
 
 class Step(NamedTuple):
@@ -88,7 +83,7 @@ class Demonstrations:
             raise ValueError("demonstrations need at least one step")
         obs, action, reward, next_obs, terminated, truncated = zip(*rows, strict=True)
         columns = {
-            "reward": np.array(reward, float),
+            "reward": np.array([as_reward(paid) for paid in reward]),
             "terminated": np.array(terminated, bool),
             "truncated": np.array(truncated, bool),
         }
@@ -144,30 +139,17 @@ class Demonstrations:
         return np.add.reduceat(self.columns["reward"], np.flatnonzero(np.roll(self._stops, 1)))
 
     def check_spaces(self, observation_space: Space, action_space: Space) -> None:
-        """Raise ValueError if the steps were recorded in other spaces."""
+        """Raise ValueError if the steps were recorded in other spaces, or lie outside these ones' bounds."""
         require_same(self.spaces, describe_all(observation_space, action_space), "the environment has")
+        fields = {"obs": observation_space, "action": action_space, "next_obs": observation_space}
+        for field, space in fields.items():
+            for name, part, _ in leaves(field, space):
+                require_within(name, part, self.columns[name])
 
     def check(self, env: gymnasium.Env) -> None:
         """`check_spaces`, and where the env has a table `P` of its outcomes, that each step can happen in it."""
         self.check_spaces(env.observation_space, env.action_space)
-        table = getattr(env.unwrapped, "P", None)
-        while isinstance(env, _HARMLESS):
-            env = env.env
-        is_tabular = all(isinstance(x, spaces.Discrete) for x in (env.observation_space, env.action_space))
-        if table is None or env is not env.unwrapped or not is_tabular:
-            return
-        steps = np.column_stack([self.columns[name] for name in Step._fields[:5]])
-        for state, action, reward, next_state, ends in np.unique(steps, axis=0):
-            exists = int(state) in env.observation_space and int(action) in env.action_space
-            outcomes = table[int(state)][int(action)] if exists else []
-            if not any(
-                p > 0 and (s, e) == (next_state, ends) and np.isclose(r, reward) for p, s, r, e in outcomes
-            ):
-                raise ValueError(
-                    f"in the demonstrations, action {action:g} leads from state {state:g} to {next_state:g} "
-                    f"and pays {reward:g}, with terminated={bool(ends)}, which cannot happen here. "
-                    "Were they made with another map, slip or rewards?"
-                )
+        require_possible(self.columns, env)
 
     def save(self, path: FilePath) -> None:
         """Write an .npz file at exactly this path. If that fails, a file already there is left whole."""
@@ -211,10 +193,13 @@ def _read_spaces(text: np.ndarray) -> dict[str, str]:
 
 def _play(env: gymnasium.Env, policy: Callable[[Any], Any], seed: int | None) -> Iterator[Step]:
     obs = copy.deepcopy(env.reset(seed=None if seed is None else int(seed))[0])  # an env may reuse its arrays
+    clear_memory(policy)
     for count in range(1, MAX_EPISODE_STEPS + 1):
         action = copy.deepcopy(policy(copy.deepcopy(obs)))
         next_obs, reward, terminated, truncated = copy.deepcopy(env.step(action)[:4])
-        yield Step(obs, action, float(reward), next_obs, terminated, truncated or count == MAX_EPISODE_STEPS)
+        yield Step(
+            obs, action, as_reward(reward), next_obs, terminated, truncated or count == MAX_EPISODE_STEPS
+        )
         if terminated or truncated:
             return
         obs = next_obs

@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from gridworld.env import GridWorld, unwrap
+from gridworld.files import replacing
 from gridworld.policies import policy_table
 
 MAX_EPISODE_STEPS = 100_000
@@ -74,7 +74,8 @@ class Animation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the GIF to a file."""
-        Path(path).write_bytes(self.gif)
+        with replacing(path) as partial:
+            partial.write_bytes(self.gif)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         # Some front ends show only HTML images, and some only image types.

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from gridworld.cells import CLIFF, FIRE, FLOOR, GOAL, HOLE, START, WALL
+from gridworld.rows import find_rows
 
 MAX_CELLS = 1_000_000
 MAX_CHARACTERS = 16 * MAX_CELLS  # room for spacing and indentation
@@ -21,7 +22,7 @@ LEGENDS = {
 def read_map(path: str | os.PathLike[str]) -> str:
     """The text of a map file. Reads no more than it takes to know that the file is too large."""
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
             return file.read(MAX_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise ValueError(f"{os.fspath(path)} is not UTF-8 text: save it as UTF-8") from None
@@ -40,11 +41,12 @@ def parse_map(text: str | Iterable[str], legend: str = "default", custom: Collec
     meaning = {**LEGENDS[legend], **{symbol: symbol for symbol in custom}}
     meaning |= {character.lower(): symbol for character, symbol in meaning.items()}
     lines = _lines(text if isinstance(text, str) else "\n".join(text))
-    rows = _rows_with_spaces(lines) if " " in meaning else _rows_without_spaces(lines)
+    rows = find_rows(lines, meaning)
     if not rows:
         raise ValueError("the map is empty")
     if (count := sum(map(len, rows.values()))) > MAX_CELLS:
         raise ValueError(f"the map has {count:,} cells, and the limit is {MAX_CELLS:,}")
+    _check_first_row(rows, lines, meaning)
     _check_characters(rows, lines, meaning)
     _check_widths(rows)
     symbols = "".join(rows.values()).translate(str.maketrans(meaning))
@@ -61,15 +63,15 @@ def _lines(text: str) -> list[str]:
     return text.removeprefix("\ufeff").splitlines()
 
 
-def _rows_without_spaces(lines: list[str]) -> dict[int, str]:
-    """The cells of each row, by line number, where white space means nothing."""
-    return {number: "".join(line.split()) for number, line in enumerate(lines, 1) if line.strip()}
-
-
-def _rows_with_spaces(lines: list[str]) -> dict[int, str]:
-    """The same where a space is floor: a line of spaces is a row if it is as wide as the map."""
-    width = next((len(line) for line in lines if line.strip()), None)
-    return {number: line for number, line in enumerate(lines, 1) if line.strip() or len(line) == width}
+def _check_first_row(rows: dict[int, str], lines: list[str], meaning: dict[str, str]) -> None:
+    """A title is mostly letters that no legend has. A row with a slip of the finger has one, and the right width."""
+    number, row = next(iter(rows.items()))
+    unknown = set(row) - set(meaning) - set("Ff")
+    if len(unknown) > 1 or (unknown and len(row) != len(rows[max(rows)])):
+        raise ValueError(
+            f"line {number} is not a row of the map: {lines[number - 1].strip()!r:.40} has the unknown cells "
+            f"{''.join(sorted(unknown))!r:.20}. Remove any title or comment, or define them with cells="
+        )
 
 
 def _check_characters(rows: dict[int, str], lines: list[str], meaning: dict[str, str]) -> None:

@@ -22,7 +22,7 @@ def learning_curves(
     ylabel: str = "return",
     title: str | None = None,
 ) -> Axes:
-    """Draw each method's mean over runs, in a band that is the mean's 95% bootstrap interval.
+    """Draw each method's mean over runs, in a band that is the mean's 95% confidence interval.
 
     Args:
         curves: [runs, points] for each method's name, or one such array. A single run has no band.

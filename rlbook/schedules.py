@@ -1,6 +1,6 @@
 """Settings that change as learning goes on. Each is a function of progress, which goes from 0 to 1."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from rlbook import checks
@@ -86,6 +86,13 @@ KINDS = {kind.__name__: kind for kind in (Constant, Linear, Polynomial, Exponent
 def to_plain(schedule: Schedule) -> dict[str, Any]:
     """A schedule as a dict of plain values."""
     return {"schedule": type(schedule).__name__, **asdict(schedule)}
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `to_plain` could have made this value. A user's own dict may have a key "schedule" too."""
+    if not (isinstance(value, dict) and value.get("schedule") in tuple(KINDS)):
+        return False
+    return value.keys() == {"schedule", *(field.name for field in fields(KINDS[value["schedule"]]))}
 
 
 def from_plain(plain: dict[str, Any]) -> Schedule:

@@ -1,5 +1,6 @@
 """Worker processes that start from a notebook, share tensors, report their errors, and are never left behind."""
 
+import os
 import signal
 import time
 import traceback
@@ -9,11 +10,11 @@ from multiprocessing import Pipe, current_process
 from typing import Any
 
 import cloudpickle
-import psutil
 from joblib.externals.loky.backend.process import LokyProcess
 
-from rlbook.interrupts import interrupts_ignored
-from rlbook.registry import register_envs, registered_envs
+from rlbook import surroundings
+from rlbook.copying import dumps
+from rlbook.interrupts import SAVE_SECONDS, end_with, family, interrupts_ignored, kill
 from rlbook.startup import lasting_imports
 
 Job = Callable[["Parent", Any], Any]
@@ -34,7 +35,7 @@ class Parent:
     def send(self, message: Any) -> None:
         """Send any value, by copy. This waits if the parent has left many unread, and does nothing if it has gone."""
         with suppress(ConnectionError):
-            self._connection.send_bytes(cloudpickle.dumps(("message", message)))
+            self._connection.send_bytes(dumps(("message", message)))
 
     def receive(self, wait: bool = False) -> list[Any]:
         """The messages that have arrived, which may be none. With `wait`, none means that the parent has gone."""
@@ -59,41 +60,43 @@ class Parent:
 
 
 class Workers:
-    """Runs `job(parent, shared)` for each job, in a freshly spawned process with one torch thread.
+    """Runs `job(parent, shared)` for each job, in a freshly spawned process that sees what this one sees.
 
     Use it in a `with` block, or call `close`.
 
     Args:
         jobs: Functions, which are copied with all that they refer to, even if defined in a notebook's cells.
         shared: Tensors, or a list, tuple or dict of them. They are moved to shared memory, and not copied.
+        uses_torch: Import torch first, and give it one thread.
 
     Attributes:
         pids: The id of each process.
     """
 
-    def __init__(self, jobs: Sequence[Job], shared: Any = None) -> None:
+    def __init__(self, jobs: Sequence[Job], shared: Any = None, *, uses_torch: bool = True) -> None:
         try:
-            packed = [cloudpickle.dumps(job) for job in jobs]
+            packed = [dumps(job) for job in jobs]
         except Exception as error:
             raise TypeError(f"the job cannot be sent to a worker process: {error}") from error
         self._processes: list[Any] = []
         self._connections: dict[int, Any] = {}  # of the workers that are still running
         try:
             for number in range(len(jobs)):
-                self._start(number)
+                self._start(number, uses_torch)
+            here = surroundings.capture()
             for number, job in enumerate(packed):
                 with suppress(ConnectionError):  # it has died, which `receive` will report
                     # Connection.send hands a tensor over as shared memory. cloudpickle would copy it silently.
-                    self._connections[number].send((job, registered_envs(), shared))
+                    self._connections[number].send((job, here, shared))
         except BaseException:
             self.close()
             raise
         self.pids: list[int] = [process.pid for process in self._processes]
 
-    def _start(self, number: int) -> None:
+    def _start(self, number: int, uses_torch: bool) -> None:
         self._connections[number], theirs = Pipe()
         # Unlike multiprocessing's own spawn, loky's does not run the main script again, and works in `run_seeds`.
-        process = LokyProcess(target=_run, args=(theirs,), daemon=True)
+        process = LokyProcess(target=_run, args=(theirs, os.getpid(), uses_torch), daemon=True)
         with interrupts_ignored(), theirs:
             process.start()
         self._processes.append(process)
@@ -107,7 +110,7 @@ class Workers:
         """Send a worker any value, by copy. This waits if it has left many unread, and does nothing if it has gone."""
         if (connection := self._connections.get(number)) is not None:
             with suppress(OSError):
-                connection.send_bytes(cloudpickle.dumps(message))
+                connection.send_bytes(dumps(message))
 
     def receive(self) -> Iterator[Any]:
         """The messages that have arrived, without waiting. Raises WorkerError on meeting a worker's failure."""
@@ -146,22 +149,26 @@ class Workers:
         )
 
     def close(self) -> None:
-        """Hang up on the workers, give them a moment to close what they have open, and kill any that remain."""
-        family = [
-            member for process in self._processes if process.is_alive() for member in _family(process.pid)
+        """Hang up on the workers. Any that go on are told to stop, given time to save, and then killed."""
+        members = [
+            member for process in self._processes if process.is_alive() for member in family(process.pid)
         ]
         while self._connections:
             self._connections.popitem()[1].close()
-        deadline = time.monotonic() + GRACE_SECONDS
         try:
+            self._wait(GRACE_SECONDS)
             for process in self._processes:
-                process.join(max(0, deadline - time.monotonic()))
+                process.terminate()
+            self._wait(SAVE_SECONDS)
         finally:  # even if Ctrl-C cuts the wait short
-            for member in family:
-                with suppress(psutil.NoSuchProcess):
-                    member.kill()
+            kill(members)
             for process in self._processes:
                 process.join()
+
+    def _wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for process in self._processes:
+            process.join(max(0, deadline - time.monotonic()))
 
     def __enter__(self) -> "Workers":
         return self
@@ -170,28 +177,22 @@ class Workers:
         self.close()
 
 
-def _family(pid: int) -> list[psutil.Process]:
-    """A process, and all that it has started."""
-    try:
-        return [process := psutil.Process(pid), *process.children(recursive=True)]
-    except psutil.NoSuchProcess:
-        return []
-
-
-def _run(connection: Any) -> None:
+def _run(connection: Any, parent_pid: int, uses_torch: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    end_with(parent_pid)
     current_process().daemon = False  # a simulator may need to start processes of its own
     try:
         with lasting_imports():
-            import torch
+            if uses_torch:
+                import torch
 
-            torch.set_num_threads(1)
-            packed, envs, shared = connection.recv()
-            register_envs(envs)
+                torch.set_num_threads(1)
+            packed, caller, shared = connection.recv()
+            surroundings.install(caller)
             job = cloudpickle.loads(packed)
         job(Parent(connection), shared)
         ending = "done", None
     except BaseException as error:
         ending = "failure", f"raised {error!r}\n\n{traceback.format_exc()}"
     with suppress(OSError):  # the parent has gone
-        connection.send_bytes(cloudpickle.dumps(ending))
+        connection.send_bytes(dumps(ending))

@@ -1,9 +1,13 @@
 import re
 import shlex
 import signal
+import sys
+import time
+from contextlib import suppress
 
 import matplotlib
 import matplotlib.pyplot as plt
+import psutil
 import pytest
 
 matplotlib.use("agg")
@@ -40,3 +44,53 @@ def documented(pytestconfig):
         return [shlex.split(line, comments=True) for line in lines]
 
     return arguments
+
+
+@pytest.fixture
+def job(tmp_path):
+    """`job(arguments, until)` starts Python in the test's folder, and gives the process once `until()` is true."""
+    started = []
+
+    def start(arguments, until, **options):
+        process = psutil.Popen([sys.executable, *arguments], cwd=tmp_path, **options)
+        started.append(process)
+        deadline = time.monotonic() + 120
+        while not until():
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        started.extend(process.children(recursive=True))
+        return process
+
+    yield start
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+@pytest.fixture
+def survivors():
+    """`survivors(processes)` gives those that are still running after a generous wait."""
+
+    def is_running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    def wait(processes):
+        deadline = time.monotonic() + 30
+        while any(map(is_running, processes)) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return list(filter(is_running, processes))
+
+    return wait
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The folder that ~ stands for, which is not the working folder."""
+    for name in ("home", "work"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    return tmp_path / "home"

@@ -6,6 +6,7 @@ import inspect
 import re
 from pathlib import Path
 
+import matplotlib
 import nbformat
 import pytest
 
@@ -73,3 +74,18 @@ def test_no_two_exercises_share_a_name_so_any_chapters_can_be_graded_together():
 
 def test_a_misspelt_diagnosis_is_called_a_typo():
     assert "typo" in EXERCISES["21-diagnose_a"].check(lambda: "td_error").message
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("# G", "# ."), ("H # .\n    . # . * . . # .", "H # .\n    . # . * . . # #")]
+)
+def test_the_first_chapter_says_so_when_a_reader_s_map_has_no_way_to_a_goal(old, new, capsys, monkeypatch):
+    monkeypatch.setenv("RLBOOK_STRICT", "0")
+    monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
+    code = "\n".join(cell.source for cell in code_cells(CHAPTERS[0]))
+    assert code.count(old) == 1
+    with matplotlib.rc_context():
+        exec(code.replace(old, new).replace("runs=100", "runs=5"), {})
+    printed = capsys.readouterr().out
+    assert "No goal can be reached" in printed
+    assert "✗ At least nine agents in ten" in printed

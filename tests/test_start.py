@@ -59,3 +59,16 @@ def test_arguments_are_passed_on(start, monkeypatch, user):
     assert (lab[0], *lab[-2:]) == ("jupyterlab", "--port", "9999")
     assert ("--allow-root" in lab) == (user == 0)
     assert (ROOT / lab[1].split("/lab/tree/")[1]).exists()
+
+
+def test_a_folder_too_deep_for_windows_is_refused_before_installing(start, monkeypatch):
+    monkeypatch.setattr(start, "has_short_paths", lambda: True, raising=False)
+    monkeypatch.setattr(start, "fingerprint", lambda: "any")
+    monkeypatch.setattr(start, "ROOT", Path("x" * 68))
+    with pytest.raises(SystemExit, match=r"68 characters.*shorter") as stop:
+        start.main(["setup"])
+    assert not start.done
+    assert "again" not in str(stop.value)
+    monkeypatch.setattr(start, "ROOT", Path("x" * 67))
+    start.main(["setup"])
+    assert "pip" in start.done

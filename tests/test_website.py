@@ -20,6 +20,7 @@ def test_the_contents_hold_every_chapter_in_order_and_every_page(build):
     pages = [page for section in sections.values() for page in section]
     assert pages[:24] == [f"book/{path.stem}" for path in sorted(ROOT.glob("book/[0-9]*.ipynb"))]
     assert sorted(pages[24:]) == [
+        "CHANGELOG",
         "CONTRIBUTING",
         *sorted(f"docs/{path.stem}" for path in ROOT.glob("docs/*.md")),
     ]

@@ -62,6 +62,19 @@ class News(NamedTuple):
     failure: str | None = None
 
 
+class Counter:
+    """A whole number that a checkpoint keeps."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def state_dict(self) -> dict[str, int]:
+        return {"count": self.count}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self.count = state["count"]
+
+
 def actor_epsilon(epsilon: float, spread: float, actor: int, n_actors: int) -> float:
     """The chance of a random action for actor 0, 1, …: evenly spaced powers of `epsilon`, from 1 to 1 + `spread`."""
     return epsilon ** (1 + spread * actor / max(1, n_actors - 1))
@@ -85,6 +98,10 @@ class ApeX(DQN):
         config = self.config
         room = (config.train_freq + config.n_steps - 1) * config.n_envs
         self.outbox = self.new_replay(Outbox, capacity=room, n_steps=config.n_steps)
+        self._updates = Counter()
+
+    def parts(self) -> dict[str, Any]:
+        return {**super().parts(), "updates": self._updates}
 
     def new_buffer(self, **options: Any) -> TransitionReplay:
         return self.new_replay(TransitionReplay, n_envs=1, alpha=self.config.priority_alpha)
@@ -167,7 +184,7 @@ class ApeX(DQN):
     @property
     def updates(self) -> int:
         """How many updates the learner has made."""
-        return max((int(state["step"]) for state in self.optimiser.state.values()), default=0)
+        return self._updates.count
 
     def advance(self) -> None:
         if self.ranks.count == 1:
@@ -194,10 +211,11 @@ class ApeX(DQN):
         self.history.add_metrics({"staleness": self.updates - delivery.version}, self.steps)
 
     def _learn_a_while(self) -> dict[str, float]:
-        metrics, before = [], self.updates
-        for done in range(before + 1, before + 1 + self.config.gradient_steps):
+        metrics = []
+        for _ in range(self.config.gradient_steps):
             metrics.append(self.learn_from_replay())
-            if done % self.config.target_every == 0:
+            self._updates.count += 1
+            if self.updates % self.config.target_every == 0:
                 move_towards(self.target, self.online, self.config.tau)
         return average(metrics)
 

@@ -31,7 +31,7 @@ from rlbook.nn.inspection import check_fit
 from rlbook.nn.optimisers import Optimiser, descend
 from rlbook.schedules import Schedule
 from rlbook.training import History, train
-from rlbook.training.checkpoint import FilePath, read_checkpoint, write_checkpoint
+from rlbook.training.checkpoint import FilePath, holds_replay, read_checkpoint, write_checkpoint
 
 NetworkMaker = Callable[[Any, int], nn.Module]
 
@@ -74,16 +74,26 @@ class Agent:
         **settings: Any,
     ) -> None:
         self.config, self.device = self.config_class.from_settings(settings), torch.device(device)
+        if self.device.type not in ("cpu", "cuda"):
+            raise ValueError(f'rlbook does not run on device="{self.device}": use "cpu" or "cuda"')
         if self.device.type == "cuda" and not torch.cuda.is_available():
             raise ValueError('torch finds no GPU here: use device="cpu"')
         self.own_networks = self._own_networks(network=network, value_network=value_network)
         self.env_id, self._env_maker = None, None
         self.observation_space, self.action_space = env if isinstance(env, tuple) else self._attach(env)
-        self.observations = Converter(self.observation_space)
-        self.actions = Converter(self.action_space, is_action=True)
         self._collector = None
         self.random, self.steps, self.history = Randomness(seed, self.device), 0, History()
         self._set_up()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Learning reads `config`, so it would ignore an attribute that has a setting's name and another value."""
+        settings = vars(self.config) if "config" in vars(self) else {}
+        if name in settings and not np.array_equal(value, settings[name]):
+            raise AttributeError(
+                f"{name} is a setting, and cannot be assigned to. Pass {name}= when you make the agent, "
+                f"or call agent.save(path) and then agent.restore(path, {name}=...)"
+            )
+        super().__setattr__(name, value)
 
     @classmethod
     def preset(cls, env: EnvSource, **overrides: Any) -> Self:
@@ -107,6 +117,8 @@ class Agent:
             return example.observation_space, example.action_space
 
     def _set_up(self) -> None:
+        self.observations = Converter(self.observation_space, layout=self.config.obs_layout)
+        self.actions = Converter(self.action_space, is_action=True)
         check_env_workers(self.config.env_workers, self.config.n_envs)
         if self.config.action_mask:
             self.require_masks()
@@ -159,6 +171,7 @@ class Agent:
                 action_mask=self.config.action_mask,
                 env_workers=self.config.env_workers,
             )
+            self._collector.actions = self.actions  # a checkpoint's bounds may differ a little from the env's
             self.abandon_episodes()
         collector = self._collector
         collector.steps = self.steps
@@ -187,8 +200,8 @@ class Agent:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy cannot share processes with its original, so it is alone, and may start new episodes."""
-        is_remote = self._collector is not None and self._collector.is_remote
-        return {**vars(self), "_collector": None if is_remote else self._collector, "ranks": ALONE}
+        carries_on = self._collector is not None and self._collector.is_copyable
+        return {**vars(self), "_collector": self._collector if carries_on else None, "ranks": ALONE}
 
     # Learning in several processes
 
@@ -231,7 +244,7 @@ class Agent:
         parts = [*self.parts().values(), self.history, self._collector, self._env_maker]
         for name, value in vars(self).items():
             if isinstance(value, nn.Module | dict) or any(value is part for part in parts):
-                setattr(twin, name, None)
+                vars(twin)[name] = None
         vars(twin).update(networks)
         return twin
 
@@ -293,9 +306,7 @@ class Agent:
         """One observation's mask as [1, A], or None for none."""
         if mask is None:
             if needed and self.config.action_mask:
-                warnings.warn(
-                    "this agent learned with masks, and without mask= it may break the rules", stacklevel=3
-                )
+                raise ValueError("this agent learned with action masks, so it needs mask=")
             return None
         self.require_masks()
         return torch.from_numpy(checked_mask(mask, self.action_space))[None].to(self.device)
@@ -309,8 +320,10 @@ class Agent:
 
     # Saving
 
-    def save(self, path: FilePath, *, replay: bool = False) -> None:
-        """Write all that acting and learning need to one file. The replay buffer is included on request."""
+    def save(self, path: FilePath, *, replay: bool | None = None) -> None:
+        """Write all that acting and learning need to one file, and the replay buffer if asked or if it has one."""
+        if replay is None:
+            replay = "replay" in self.parts() and holds_replay(path)
         write_checkpoint(path, saving.contents(self, replay))
 
     def restore(self, path: FilePath, **overrides: Any) -> Self:

@@ -45,6 +45,10 @@ class C51(DistributionalDQN):
     config_class = C51Config
     config: C51Config  # type: ignore
 
+    def __init__(self, env: Any, **arguments: Any) -> None:
+        self._has_own_range = "v_min" in arguments or "v_max" in arguments
+        super().__init__(env, **arguments)
+
     def build(self) -> None:
         config = self.config
         self.atoms = torch.linspace(config.v_min, config.v_max, config.n_atoms, device=self.device)
@@ -79,8 +83,11 @@ class C51(DistributionalDQN):
         # What is clipped from each target is lost 1 / (1 − discount) times over, as the next target builds on it.
         beyond = (values - values.clamp(low, high)).abs() / (1 - discount).clamp(min=1e-3)
         if not self._has_warned and beyond.max() > 0.02 * (high - low):
-            self._has_warned = True
             message = (
-                f"a target's mean is {values[beyond.argmax()]:.3g}, so it was clipped to the atoms' range"
+                f"a target's mean is {values[beyond.argmax()]:.3g}, so it was clipped to the atoms' range. "
+                f"Widen v_min={low:g} and v_max={high:g}"
             )
-            warnings.warn(f"{message}. Widen v_min={low:g} and v_max={high:g}", RuntimeWarning, stacklevel=2)
+            if not self._has_own_range:  # a range that the user chose may clip on purpose
+                raise ValueError(message)
+            self._has_warned = True
+            warnings.warn(message, RuntimeWarning, stacklevel=2)

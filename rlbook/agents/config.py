@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from rlbook import checks, schedules
+from rlbook.experience.leaves import LAYOUTS
 from rlbook.schedules import Schedule
 
 Value = TypeVar("Value")
@@ -16,6 +17,7 @@ Check = Callable[[str, Any], Any]
 
 # The weights mean something else if one of these changes, so a checkpoint cannot be loaded with another.
 BAKED_IN = (
+    "obs_layout",
     "obs_scale",
     "reward_scale",
     "rescale",
@@ -83,6 +85,11 @@ def several(check: Check) -> Check:
     return check_each
 
 
+def layouts(name: str, value: Any) -> str | tuple[str, ...]:
+    """A check for one layout, or a tuple of them."""
+    return several(one_of(*LAYOUTS))(name, value) if np.ndim(value) else checks.choice(name, value, LAYOUTS)
+
+
 def scheduled(high: float = math.inf) -> Check:
     """A check for a number or a schedule that stays between 0 and `high`."""
 
@@ -112,6 +119,11 @@ class Config:
     learning_rate: float | Schedule = setting(1e-3, scheduled(), "the optimiser's step size")
     max_grad_norm: float = setting(10.0, checks.positive, "longer gradients are shortened to this")
     hidden: tuple[int, ...] = setting((64, 64), several(checks.count), "the widths of the hidden layers")
+    obs_layout: str | tuple[str, ...] = setting(
+        "auto",
+        layouts,
+        'how a Box is read: "flat", "channels_first" or "channels_last"; or one for each part',
+    )
     obs_scale: tuple[float, ...] = setting(
         (), several(checks.positive), "if given, each feature is divided by its entry"
     )
@@ -159,7 +171,4 @@ def refuse_baked_in(saved: Config, wanted: Config) -> None:
 
 def settings_from_plain(plain: Mapping[str, Any]) -> dict[str, Any]:
     """The inverse of `Config.to_plain`, as keyword arguments."""
-    return {
-        name: schedules.from_plain(x) if isinstance(x, dict) and "schedule" in x else x
-        for name, x in plain.items()
-    }
+    return {name: schedules.from_plain(x) if schedules.is_plain(x) else x for name, x in plain.items()}

@@ -154,6 +154,8 @@ class DQfD(DQN):
         """One update on `n_shown` demonstrated steps, with the rest of the batch from the agent's own."""
         sizes = {self.demonstrated.replay: n_shown, self.replay: self.config.batch_size - n_shown}
         drawn = {replay: self.draw(replay, size) for replay, size in sizes.items() if size}
+        if self.config.prioritised:
+            drawn = self.on_one_scale(drawn)
         n_step = join_samples(drawn.values())
         one_step = join_samples(replay.first_steps(x) for replay, x in drawn.items())
         is_shown = torch.arange(self.config.batch_size, device=self.device) < n_shown
@@ -164,6 +166,16 @@ class DQfD(DQN):
             ):
                 replay.update_priorities(sample.place, own)
         return metrics
+
+    def on_one_scale(self, drawn: dict[Any, Sample]) -> dict[Any, Sample]:
+        """Each buffer divides its weights by its own largest, which would change its share of the loss."""
+        beta = self.now(self.config.priority_beta)
+        scales = {replay: replay.weight_scale(beta) for replay in drawn}
+        largest = max(scales.values())
+        return {
+            replay: sample._replace(weight=sample.weight * (scales[replay] / largest))
+            for replay, sample in drawn.items()
+        }
 
     def loss(self, sample: MixedSample) -> tuple[Tensor, Tensor]:  # type: ignore
         one_step, n_step, is_shown, _ = sample

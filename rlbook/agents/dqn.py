@@ -169,6 +169,7 @@ class DQN(OffPolicyAgent):
         return masked(q, self.pack_mask(mask))[0].cpu().numpy()
 
     def value(self, obs: Any, *, mask: Any = None) -> float:
+        self.pack_mask(mask, needed=True)  # the values of illegal actions have never been learned
         return float(self.q_values(obs, mask=mask).max())
 
     # Learning

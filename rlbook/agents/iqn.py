@@ -93,7 +93,9 @@ class IQN(QRDQN):
 
     def value(self, obs: Any, *, mask: Any = None) -> float:
         """The mean return of the action that the agent prefers, which need not be the highest mean."""
-        merits = masked(self.merits(self.observations.pack([obs], self.device)), self.pack_mask(mask))
+        merits = masked(
+            self.merits(self.observations.pack([obs], self.device)), self.pack_mask(mask, needed=True)
+        )
         return float(self.q_values(obs)[int(merits.argmax())])
 
     def predictions(self, features: Tree) -> tuple[Tensor, Tensor]:

@@ -20,9 +20,11 @@ from rlbook.agents.qrdqn import QRDQN
 from rlbook.agents.recurrent_sac import RecurrentSAC
 from rlbook.agents.reinforce import REINFORCE
 from rlbook.agents.sac import SAC
+from rlbook.agents.saving import require_spaces
 from rlbook.agents.soft_q import MunchausenDQN, SoftQ
 from rlbook.experience.environments import EnvSource, env_maker
-from rlbook.training.checkpoint import FilePath, read_checkpoint, space_from_plain
+from rlbook.training.checkpoint import FilePath, read_checkpoint
+from rlbook.training.plain_spaces import space_from_plain
 
 AGENTS: dict[str, type[Agent]] = {
     kind.__name__: kind
@@ -79,10 +81,10 @@ def from_checkpoint(
         raise ValueError(f"{path} holds a {checkpoint['agent']}, which this version of rlbook does not have")
     observations, actions = map(space_from_plain, checkpoint["spaces"])
     settings = settings_from_plain(checkpoint["settings"]) | overrides
-    agent = AGENTS[checkpoint["agent"]](
-        (observations, actions) if env is None else env, device=device, **settings
-    )
-    if env is None and checkpoint["env_id"]:
+    agent = AGENTS[checkpoint["agent"]]((observations, actions), device=device, **settings)
+    if env is not None:
+        require_spaces(checkpoint, *(env if isinstance(env, tuple) else agent._attach(env)))
+    elif checkpoint["env_id"]:
         # The env is not made yet, so that the agent can act where it is not installed.
         agent.env_id, agent._env_maker = checkpoint["env_id"], env_maker(checkpoint["env_id"])
     return agent.adopt(checkpoint, **overrides)

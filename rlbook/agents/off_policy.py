@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import nn
 
+from gridworld.interop import finite_reward
 from rlbook import checks
 from rlbook.agents.base import Agent
 from rlbook.agents.config import Config, setting, whole
 from rlbook.experience import Batch, ReplayBuffer
-from rlbook.experience.environments import finite_reward
 from rlbook.experience.masks import checked_mask
 from rlbook.experience.trees import Tree, equal, stack
 from rlbook.training.history import average
@@ -122,7 +122,7 @@ class OffPolicyAgent(Agent):
             self.abandon_episodes()
         self._last_seen = batch.next_obs
         self.steps += 1
-        self._episode = (self._episode[0] + float(reward), self._episode[1] + 1)
+        self._episode = (self._episode[0] + finite_reward(reward), self._episode[1] + 1)
         if terminated or truncated:
             self.history.add_episode(*self._episode, self.steps)
             self._episode = (0.0, 0)

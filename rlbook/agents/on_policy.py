@@ -162,7 +162,7 @@ class OnPolicyAgent(Agent):
     def action_probs(self, obs: Any, *, mask: Any = None) -> Any:
         """The chance of each action for one observation: [A] for Discrete, and for others see `Distribution.probs`."""
         policy, _ = self._step(
-            self.observations.pack([obs], self.device), self._acting_memory, self.pack_mask(mask)
+            self.observations.pack([obs], self.device), self._acting_memory, self.pack_mask(mask, needed=True)
         )
         return tree_map(lambda probs: probs[0].cpu().numpy(), policy.probs())
 

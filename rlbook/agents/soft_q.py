@@ -41,11 +41,15 @@ class SoftQ(DQN):
 
     def action_probs(self, obs: Any, *, mask: Any = None) -> np.ndarray:
         """The softmax policy for one observation, without ε's random actions, [A]."""
-        q = torch.from_numpy(self.q_values(obs, mask=mask)).double()
+        q = self._legal_q(obs, mask).double()
         return (q / self.config.temperature).softmax(dim=0).numpy()
 
     def value(self, obs: Any, *, mask: Any = None) -> float:
-        return td.soft_value(torch.from_numpy(self.q_values(obs, mask=mask)), self.config.temperature).item()
+        return td.soft_value(self._legal_q(obs, mask), self.config.temperature).item()
+
+    def _legal_q(self, obs: Any, mask: Any) -> Tensor:
+        self.pack_mask(mask, needed=True)
+        return torch.from_numpy(self.q_values(obs, mask=mask))
 
     def next_values(self, features: Tree, mask: Tensor | None) -> Tensor:
         return td.soft_value(masked(self.to_returns(self.target(features)), mask), self.config.temperature)

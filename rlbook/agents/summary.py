@@ -47,10 +47,11 @@ def _first_calls(agent: Any, parts: nn.Module) -> dict[nn.Module, Call]:
     twin, space = agent.for_evaluation(0), copy.deepcopy(agent.observation_space)
     space.seed(0)
     twin.reset()
+    mask = {"mask": [True] * int(agent.action_space.n)} if agent.config.action_mask else {}
     with watching(parts) as calls:
         for method in ("q_values", "action_probs", "value"):
             try:
-                getattr(twin, method)(space.sample())
+                getattr(twin, method)(space.sample(), **mask)
             except (AttributeError, TypeError, NotImplementedError):
                 continue  # not every agent has all three
     return {call.module: call for call in reversed(calls)}

@@ -1,6 +1,7 @@
 """The command `rlbook`: its arguments, and how mistakes are reported. docs/command-line.md describes it."""
 
 import argparse
+import math
 import os
 import sys
 import traceback
@@ -9,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
+from gridworld.console import print_any_text
+from rlbook.interrupts import Terminated
 from rlbook.startup import lasting_imports
 
 INTERRUPTED = 130  # the shell's exit code for Ctrl-C
@@ -25,7 +28,9 @@ def _path(text: str) -> Path:
 
 def steps(text: str) -> int:
     """Also takes 1e4."""
-    return int(float(text))
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return int(number)
 
 
 def _parser() -> Parser:
@@ -72,7 +77,7 @@ def _parser() -> Parser:
         command.add_argument("run", type=_path, help="a run's folder, or a checkpoint")
         command.add_argument("--env", help="by default, the one that it was trained on")
     evaluate.add_argument("--episodes", type=int, default=20)
-    evaluate.add_argument("--max-steps", type=int, default=10_000, help="an episode is cut off here")
+    evaluate.add_argument("--max-steps", type=int, help="by default, the env's time limit, or 10,000")
     record.add_argument("--max-steps", type=int, default=1000, help="the episode is cut off here")
     record.add_argument("--out", type=_path, help="by default, the checkpoint's name with .gif")
     record.add_argument("--overwrite", action="store_true", help="replace that file")
@@ -88,7 +93,9 @@ def _parser() -> Parser:
 
 def _add_grading_arguments(grade: argparse.ArgumentParser) -> None:
     grade.epilog = "This runs the students' code, with your permissions."
-    grade.add_argument("folder", type=_path, help="it is searched for notebooks, with its subfolders")
+    grade.add_argument(
+        "folder", type=_path, help="or a zip; it is searched for hand-ins, with its subfolders"
+    )
     grade.add_argument(
         "--exercises",
         nargs="+",
@@ -120,6 +127,7 @@ def _run(options: argparse.Namespace) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Any failure is one line, and a non-zero exit."""
+    print_any_text()
     parser = _parser()
     options, options.flags = parser.parse_known_args(arguments)
     options.has_saved = False
@@ -131,9 +139,9 @@ def main(arguments: list[str] | None = None) -> None:
         with warnings.catch_warnings(record=False):
             warnings.showwarning = lambda message, *_: print(f"rlbook: warning: {message}", file=sys.stderr)
             _run(options)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Terminated) as stop:
         advice = " Add --resume to continue." if options.has_saved else ""
-        parser.exit(INTERRUPTED, f"rlbook: interrupted.{advice}\n")
+        parser.exit(getattr(stop, "code", INTERRUPTED), f"rlbook: interrupted.{advice}\n")
     except Exception as error:
         if options.traceback:
             raise

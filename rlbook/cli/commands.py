@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from rlbook.agents.loading import AGENTS, from_checkpoint
 from rlbook.agents.presets import NoPresetError, find_preset
 from rlbook.cli.settings import read_settings
 from rlbook.distributed import Ranks
+from rlbook.locks import locked
 from rlbook.training.checkpoint import read_checkpoint
 
 CHECKPOINT = "agent.pt"
@@ -48,21 +49,27 @@ def train(options: Namespace) -> None:
     settings = read_settings(options.flags, kind.config_class)
     with distributed.connect(timeout=options.timeout, device=options.device) as ranks:
         if ranks.rank == 0:
-            _lead(kind, settings, options, ranks)
+            with ExitStack() as locks:
+                _lead(kind, settings, options, ranks, locks)
         elif (config := ranks.broadcast(None)) is not None:
             with closing(kind(options.env, device=options.device, **vars(config)).join(ranks)) as agent:
                 agent.learn(1)  # as rank 0 does
                 agent.learn()
 
 
+def _claim(path: Path, options: Namespace, locks: ExitStack) -> None:
+    """Make sure that this command alone will write to the checkpoint, and that it may."""
+    locks.enter_context(locked(path))
+    if path.exists() and not (options.resume or options.overwrite):
+        raise ValueError(
+            f"{path} exists: add --resume to continue it or --overwrite to replace it, or change --out"
+        )
+
+
 def _ready(
     kind: type[Agent], settings: dict[str, Any], path: Path, options: Namespace
 ) -> tuple[Agent | None, str]:
     """The agent to train, or None if there is nothing to do, and where it came from."""
-    if path.exists() and not (options.resume or options.overwrite or options.settings):
-        raise ValueError(
-            f"{path} exists: add --resume to continue it or --overwrite to replace it, or change --out"
-        )
     if options.checkpoint_every is not None:
         checks.count("--checkpoint-every", options.checkpoint_every)
     agent, origin = (_resumed if options.resume else _new)(kind, path, settings, options)
@@ -75,11 +82,15 @@ def _ready(
     return agent, origin
 
 
-def _lead(kind: type[Agent], settings: dict[str, Any], options: Namespace, ranks: Ranks) -> None:
+def _lead(
+    kind: type[Agent], settings: dict[str, Any], options: Namespace, ranks: Ranks, locks: ExitStack
+) -> None:
     """Only rank 0 reads and writes files, so the machines need no shared disk."""
     agent = None
     try:
         path = _folder(options, kind) / CHECKPOINT
+        if path.exists() and not options.settings:
+            _claim(path, options, locks)
         agent, origin = _ready(kind, settings, path, options)
     finally:  # None sends the others away quietly, so that any error here is the only one shown
         ranks.broadcast(None if agent is None else agent.config)
@@ -89,6 +100,7 @@ def _lead(kind: type[Agent], settings: dict[str, Any], options: Namespace, ranks
     every = options.checkpoint_every or min(max(1, total // 20), LONGEST_TAIL)
     with closing(agent.join(ranks)):
         agent.learn(1)  # most mistakes show in the first round, and should leave no run behind or replace one
+        _claim(path, options, locks)
         length = f"{total:,} steps" + (f" on {ranks.count} ranks" if ranks.count > 1 else "")
         print(f"{kind.__name__} on {options.env}, {origin}, for {length}. Saving to {path}", flush=True)
         agent.save(path, replay=not options.no_replay)

@@ -62,7 +62,7 @@ class Trial:
         """Write the loss and the error as scalars, and the rest as histograms, under the target's name."""
         from torch.utils.tensorboard import SummaryWriter
 
-        with SummaryWriter(os.fspath(folder)) as writer:
+        with SummaryWriter(os.path.expanduser(folder)) as writer:
             for name, values in self.history.items():
                 add = writer.add_scalar if values.ndim == 1 else writer.add_histogram
                 for update, value in enumerate(values, start=1):

@@ -3,7 +3,6 @@
 import itertools
 import os
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -115,7 +114,6 @@ def _be_a_rank(
     fn: Callable[[Ranks], Any], ranks: Ranks, meeting: Path, timeout: float, parent: Parent, _: None
 ) -> None:
     os.environ["GLOO_SOCKET_IFNAME"] = _loopback()
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     store = dist.FileStore(str(meeting), ranks.count)  # type: ignore
     with _process_group(ranks, timeout, "gloo", lambda _: store):
         try:
@@ -131,10 +129,3 @@ def _loopback() -> str:
     """The name of the interface that only this machine can reach."""
     interfaces = psutil.net_if_addrs().items()
     return next(name for name, addresses in interfaces if any(x.address == "127.0.0.1" for x in addresses))
-
-
-def _end_with(parent: Parent) -> None:
-    """Ranks must not train on after the notebook that started them has been killed."""
-    while not parent.has_gone():
-        time.sleep(1.0)
-    os._exit(1)

@@ -1,6 +1,7 @@
 """Running a folder of students' notebooks, and tabulating the exercises that each passes."""
 
 import csv
+import io
 import json
 import math
 import os
@@ -10,33 +11,28 @@ import tempfile
 import textwrap
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from jupyter_client.manager import KernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
+from rlbook.exercises.checker import Exercise
+from rlbook.exercises.handins import HandIn, code_cells, find_handins, is_notebook
 from rlbook.exercises.marking import exercises_in
+from rlbook.interrupts import family, kill, terminations_raised
+from rlbook.workers import Parent, Workers
 
-MAX_BYTES = 50_000_000
 MAX_CHARACTERS = 30_000  # about all that a cell of a spreadsheet holds
-BYSTANDERS = (".", "__MACOSX")  # Jupyter's checkpoints, and what macOS adds to an archive
 
 
 class _Client(NotebookClient):
     def output(self, *_: Any, **__: Any) -> None:
         """Keep no output: a loop that prints for ever would fill the memory."""
-
-
-def _code_cells(path: Path) -> list[str]:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"it is over {MAX_BYTES // 1_000_000} MB")
-    notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
-    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def _with_marking(cells: list[str], sources: Sequence[str], log: Path) -> Iterator[tuple[str, str]]:
@@ -64,6 +60,7 @@ def _kernel(folder: Path) -> Iterator[_Client]:
         client.start_new_kernel_client()
         yield client
     finally:
+        kill(family(manager.provisioner.pid)[1:])  # type: ignore  # even those that left the kernel's group
         if client.kc:
             client.kc.stop_channels()
         manager.shutdown_kernel(now=True)
@@ -90,23 +87,23 @@ def _run(pieces: Iterable[tuple[str, str]], folder: Path, timeout: float) -> lis
 
 
 def grade_notebook(
-    path: Path, sources: Sequence[str], timeout: float
+    path: Path, sources: Sequence[str], timeout: float, scratch: Path
 ) -> tuple[dict[str, list[str]], list[str]]:
     """The status and message of each answer that a notebook defines, and notes on what went wrong.
 
-    It runs in a temporary folder, among copies of the files beside it other than notebooks.
+    It runs in a temporary folder in `scratch`, among copies of the files beside it other than notebooks.
     """
     try:
-        cells = _code_cells(path)
+        cells = code_cells(path)
     except Exception as error:  # nbformat has no one error for a file that is not a notebook
         return {}, [f"could not be read: {textwrap.shorten(str(error), 100)}"]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+    with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temporary:
         folder, log = Path(temporary, "notebook"), Path(temporary, "marks")
         folder.mkdir()
         log.touch()
         try:
             for file in path.parent.iterdir():
-                if file.is_file() and file.suffix.lower() != ".ipynb":
+                if file.is_file() and not is_notebook(file):
                     shutil.copyfile(file, folder / file.name)
             notes = _run(_with_marking(cells, sources, log), folder, timeout)
             return dict(map(json.loads, log.read_text(encoding="utf-8").splitlines())), notes
@@ -114,18 +111,32 @@ def grade_notebook(
             return {}, [f"could not be run: {type(error).__name__}: {error}"]
 
 
-def _notebooks(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder")
-    files = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    found = [
-        file
-        for file in files
-        if file.suffix.lower() == ".ipynb" and not any(part.startswith(BYSTANDERS) for part in file.parts)
-    ]
-    if not found:
-        raise ValueError(f"there are no notebooks in {folder}")
-    return found
+def _supervise(sources: Sequence[str], timeout: float, scratch: Path, parent: Parent, _: None) -> None:
+    """Mark each file that the parent sends. As a process of its own, this can tidy up after a killed parent."""
+    if hasattr(os, "setsid"):
+        os.setsid()  # or even if its whole group is
+    with terminations_raised():
+        try:
+            while files := parent.receive(wait=True):
+                parent.send(grade_notebook(files[0], sources, timeout, scratch))
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _rehearse(exercises: dict[str, Exercise], scratch: Path) -> None:
+    """Check each solution where the students' answers will be: away from the lecturer's files."""
+    for name, exercise in exercises.items():
+        try:
+            with chdir(scratch), redirect_stdout(io.StringIO()):
+                verdict = exercise.check(exercise.reference)
+        except Exception as error:
+            raise ValueError(
+                f"the solution of {name} raises {error!r}, so nobody could pass. Read files at the top of its module"
+            ) from error
+        if verdict.status != "passed":
+            raise ValueError(
+                f"the solution of {name} fails its own check, so nobody could pass: {verdict.message}"
+            )
 
 
 def _as_text(text: str) -> str:
@@ -134,23 +145,38 @@ def _as_text(text: str) -> str:
 
 
 def grade(folder: Path, sources: Sequence[str], out: Path, timeout: float, overwrite: bool = False) -> None:
-    """Run each notebook under `folder` for at most `timeout` seconds, and write a row for it to the CSV `out`."""
+    """Run each hand-in in a folder or a zip for at most `timeout` seconds, and write a row for it to the CSV `out`."""
     if not 0 < timeout < math.inf:
         raise ValueError(f"the time limit must be a positive number of seconds, not {timeout}")
     if out.exists() and not overwrite:
         raise ValueError(f"{out} exists: choose another with --out, or add --overwrite")
-    notebooks, names = _notebooks(folder), list(exercises_in(sources))
-    sources = [os.path.abspath(source) if source.endswith(".py") else source for source in sources]
+    exercises = exercises_in(sources)
+    sources = [str(Path(x).expanduser().resolve()) if x.endswith(".py") else x for x in sources]
+    with terminations_raised(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        scratch = Path(temporary)
+        _rehearse(exercises, scratch)
+        with Workers([partial(_supervise, sources, timeout, scratch)], uses_torch=False) as supervisor:
+            handins = find_handins(folder.resolve(), scratch, ignored=set(map(Path, sources)))
+            if not any(handin.file for handin in handins):
+                reason = f" ({handins[0].name}: {handins[0].why_not})" if handins else ""
+                raise ValueError(f"there are no notebooks or scripts in {folder}{reason}")
+            _write_table(handins, list(exercises), supervisor, out)
+
+
+def _write_table(handins: list[HandIn], names: list[str], supervisor: Workers, out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     # Excel needs the byte-order mark to read UTF-8. Each row is written out at once, in case of Ctrl-C.
     with out.open("w", buffering=1, encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         table.writerow(["notebook", "passed", "out of", *names, "notes", "feedback"])
-        for notebook in notebooks:
-            marks, notes = grade_notebook(folder / notebook, sources, timeout)
+        for handin in handins:
+            marks, notes = {}, [handin.why_not]
+            if handin.file is not None:
+                supervisor.send(0, handin.file)
+                marks, notes = supervisor.wait_for(0)
             statuses = [marks[name][0] if name in marks else "missing" for name in names]
             passed, note = statuses.count("passed"), "; ".join(notes[:5])
             feedback = "\n".join(message for status, message in marks.values() if status == "failed")
             remarks = [_as_text(text[:MAX_CHARACTERS]) for text in (note, feedback)]
-            table.writerow([_as_text(notebook.as_posix()), passed, len(names), *statuses, *remarks])
-            print(f"{passed} of {len(names)}  {notebook.as_posix()!r}  {note}".rstrip(), flush=True)
+            table.writerow([_as_text(handin.name), passed, len(names), *statuses, *remarks])
+            print(f"{passed} of {len(names)}  {handin.name!r}  {note}".rstrip(), flush=True)

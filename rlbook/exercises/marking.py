@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,13 +20,13 @@ def _module(source: str) -> ModuleType:
         if importlib.util.find_spec(name) is None:
             raise ValueError(f"the book has no chapter {chapter[1]}")
         return importlib.import_module(name)
-    path = Path(source)
+    path = Path(source).expanduser().resolve()
     # Under a name of its own, so that it does not stand in for a handout with the same name.
     spec = importlib.util.spec_from_file_location(f"_exercises_{path.stem}", path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise ValueError(f"exercises come from a chapter, such as 05, or a .py file, and {source} is neither")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    with _importing_from(path.resolve().parent):
+    with _importing_from(path.parent), chdir(path.parent):  # so that it can open the files beside it
         spec.loader.exec_module(module)
     return module
 

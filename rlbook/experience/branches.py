@@ -6,7 +6,7 @@ from gymnasium import Space, spaces
 from torch import Tensor
 
 from rlbook.experience.converter import Converter
-from rlbook.experience.leaves import SpaceError
+from rlbook.experience.leaves import SpaceError, has_bounds
 from rlbook.experience.trees import Tree, named, tree_map
 
 
@@ -53,7 +53,7 @@ def _sizes(space: Space, n_bins: int) -> np.ndarray:
         return np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
     if not isinstance(space, spaces.Box):
         return np.full(space.shape or (), 2).ravel()
-    if not space.is_bounded():
+    if not has_bounds(space).all():
         raise SpaceError("a Box has no bounds. PPO takes such actions")
     width = (space.high.astype(float) - space.low).ravel()
     is_whole = not np.issubdtype(space.dtype, np.floating)

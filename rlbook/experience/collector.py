@@ -99,9 +99,11 @@ class Collector:
         return obs, torch.from_numpy(np.array([sight.mask for sight in sights])).to(self.device)
 
     @property
-    def is_remote(self) -> bool:
-        """Whether the environments are in other processes."""
-        return isinstance(self._group, RemoteEnvGroup)
+    def is_copyable(self) -> bool:
+        """Whether a copy could carry on with the same episodes. A process or a physics engine cannot be copied."""
+        if isinstance(self._group, RemoteEnvGroup):
+            return False
+        return not isinstance(self.envs[0].unwrapped, gymnasium.utils.EzPickle)
 
     @property
     def envs(self) -> list[gymnasium.Env]:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from gymnasium import Space, spaces
 
-from rlbook.experience.leaves import Choices, Numbers, Pixels, SpaceError, is_image
+from rlbook import checks
+from rlbook.experience.leaves import LAYOUTS, Choices, Numbers, Pixels, SpaceError, has_pixels, likely_layout
 from rlbook.experience.trees import Tree
 
 
@@ -18,22 +19,30 @@ def _parts(space: Space) -> list[tuple[Any, Space]] | None:
     return list(enumerate(space)) if isinstance(space, spaces.Tuple) else None
 
 
-def _leaves(
-    space: Space, is_action: bool, path: tuple = ()
-) -> Iterator[tuple[tuple, Choices | Numbers | Pixels]]:
+def leaf_spaces(space: Space, path: tuple = ()) -> Iterator[tuple[tuple, Space]]:
+    """The innermost parts of a space, in the converter's order, each with the keys that lead to it."""
     if parts := _parts(space):
         for key, part in parts:
-            yield from _leaves(part, is_action, (*path, key))
-    elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        yield path, Choices(space)
-    elif isinstance(space, spaces.Box) and not is_action and is_image(space):
-        yield path, Pixels(space)
-    elif isinstance(space, spaces.Box | spaces.MultiBinary):
-        yield path, Numbers(space, is_action)
+            yield from leaf_spaces(part, (*path, key))
     else:
-        raise SpaceError(
-            f"{space} is not supported: use Box, Discrete, MultiDiscrete, MultiBinary, Dict or Tuple"
-        )
+        yield path, space
+
+
+def _leaf(path: tuple, space: Space, is_action: bool, layout: str) -> Choices | Numbers | Pixels:
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return Choices(space)
+    if isinstance(space, spaces.Box) and not is_action:
+        layout = likely_layout(space) if layout == "auto" else layout
+        return Pixels(space, layout) if has_pixels(space) else Numbers(space, is_action, layout)
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        return Numbers(space, is_action)
+    kinds = "use Box, Discrete, MultiDiscrete, MultiBinary, Dict or Tuple"
+    if not path:
+        raise SpaceError(f"{space} is not supported: {kinds}")
+    advice = "" if is_action else ". gymnasium.wrappers.FilterObservation can leave a part out"
+    raise SpaceError(
+        f"the part {part_name(path)!r} is a {type(space).__name__}, which is not supported: {kinds}{advice}"
+    )
 
 
 def part_name(path: tuple) -> str:
@@ -48,15 +57,24 @@ class Converter:
 
     - Discrete and MultiDiscrete are packed as int64 from 0, [] or [K], and their features are one-hot.
     - Box and MultiBinary are float32 [K], both packed and as features.
-    - A uint8 Box with 3 axes, or 2 up to 255, stays uint8, and its features are [C, H, W] from 0 to 1.
+    - An image's features are [C, H, W]. One of bytes is packed as uint8, and its features are from 0 to 1.
 
     Args:
         space: A Gymnasium space.
         is_action: Scale bounded Boxes to [−1, 1], and see no images.
+        layout: How a Box is read: "auto", "flat", "channels_first" or "channels_last". Or one for each part.
     """
 
-    def __init__(self, space: Space, is_action: bool = False) -> None:
-        self.space, self.leaves = space, dict(_leaves(space, is_action))
+    def __init__(self, space: Space, is_action: bool = False, layout: str | Sequence[str] = "auto") -> None:
+        parts = dict(leaf_spaces(space))
+        layouts = [layout] * len(parts) if isinstance(layout, str) else layout
+        if len(layouts) != len(parts):
+            raise ValueError(f"there are {len(layouts)} layouts for the parts {list(map(part_name, parts))}")
+        self.space = space
+        self.leaves = {
+            path: _leaf(path, part, is_action, checks.choice("a layout", one, LAYOUTS))
+            for (path, part), one in zip(parts.items(), layouts, strict=True)
+        }
         if len({part_name(path) for path in self.leaves}) < len(self.leaves):
             raise SpaceError(f"two parts of {space} have the same name once their keys are joined by '/'")
 

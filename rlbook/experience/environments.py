@@ -1,15 +1,16 @@
 """Making environments, and stepping them with the checks that catch a broken one early."""
 
-import copy
 import inspect
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
+from gridworld.interop import finite_reward, wrappers_of
 from rlbook import checks
+from rlbook.copying import copy_env
 from rlbook.experience.masks import read_mask
 
 EnvSource = str | Callable[[], gymnasium.Env] | gymnasium.Env
@@ -18,6 +19,7 @@ _OLD_API = (
     "this environment is written for the old gym API. It must be a gymnasium.Env whose reset(seed=, options=) "
     "returns (obs, info), and whose step returns (obs, reward, terminated, truncated, info)"
 )
+SHARED = "the function returned the same environment twice: it must make a new one each time"
 
 
 class Sight(NamedTuple):
@@ -40,9 +42,9 @@ class Outcome(NamedTuple):
 def env_maker(env: EnvSource) -> Callable[[], gymnasium.Env]:
     """A function that makes a new env from an id, such a function, or an instance to copy."""
     if isinstance(env, str):
-        return lambda: gymnasium.make(env)
+        return lambda: _checked(gymnasium.make(env))
     if callable(env):
-        return lambda: _checked(env())
+        return lambda: _counted(_checked(env()))
     template = _copy(_checked(env))  # so that what the caller does with theirs later changes nothing
     return lambda: _copy(template)
 
@@ -52,6 +54,11 @@ def _checked(env: Any) -> gymnasium.Env:
         raise TypeError(
             f"expected an environment's id, a function that makes one, or one itself, not {env!r:.60}"
         )
+    if hasattr(env, "possible_agents"):
+        raise TypeError(
+            "this is a multi-agent game, as PettingZoo's are, and an agent needs a single-agent gymnasium.Env: "
+            "write one that plays the other agents inside its step"
+        )
     if isinstance(env, gymnasium.vector.VectorEnv):
         raise TypeError("pass one plain environment, and ask for copies of it with n_envs=")
     parameters = inspect.signature(getattr(env, "unwrapped", env).reset).parameters.values()
@@ -59,12 +66,34 @@ def _checked(env: Any) -> gymnasium.Env:
         p.name == "seed" or p.kind is p.VAR_KEYWORD for p in parameters
     ):
         raise TypeError(_OLD_API)
+    _refuse_running_statistics(env)
     return env
+
+
+def _refuse_running_statistics(env: gymnasium.Env) -> None:
+    for wrapper in wrappers_of(env):
+        if isinstance(wrapper, NormalizeObservation | NormalizeReward) and wrapper.update_running_mean:
+            raise ValueError(
+                f"{type(wrapper).__name__} keeps its statistics in each copy of the environment, so evaluation and "
+                "checkpoints would not have the ones that were learned with. Remove it, and use PPO's norm_obs=True "
+                "and norm_reward=True, or any agent's obs_scale and reward_scale"
+            )
+
+
+def _counted(env: gymnasium.Env) -> gymnasium.Env:
+    """A function such as `lambda: env` hands out one environment again and again, which `times_made` shows."""
+    vars(env.unwrapped)["_times_made"] = times_made(env) + 1
+    return env
+
+
+def times_made(env: gymnasium.Env) -> int:
+    """How many times a function has returned this very environment."""
+    return vars(env.unwrapped).get("_times_made", 0)
 
 
 def _copy(env: gymnasium.Env) -> gymnasium.Env:
     try:
-        return copy.deepcopy(env)
+        return copy_env(env)
     except Exception as error:
         raise TypeError(
             f"this environment cannot be copied ({error}): pass a function that makes one"
@@ -93,9 +122,3 @@ def step_env(env: gymnasium.Env, action: Any, masks: bool = False) -> Outcome:
     obs, reward, terminated, truncated, info = result
     mask = read_mask(env, info, terminated) if masks else None
     return Outcome(obs, finite_reward(reward), bool(terminated), bool(truncated), mask)
-
-
-def finite_reward(reward: Any) -> float:
-    if not math.isfinite(reward := float(reward)):
-        raise FloatingPointError(f"the environment paid a reward of {reward}")
-    return reward

@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium
 
-from rlbook.experience.environments import Outcome, Sight, reset_env, step_env
+from rlbook.experience.environments import SHARED, Outcome, Sight, reset_env, step_env, times_made
 from rlbook.workers import Parent, Workers
 
 EnvMaker = Callable[[], gymnasium.Env]
@@ -20,9 +20,8 @@ class EnvGroup:
     def __init__(self, make: EnvMaker, count: int, masks: bool) -> None:
         self.envs, self.masks = [make() for _ in range(count)], masks
         if len({id(env.unwrapped) for env in self.envs}) < count:
-            raise ValueError(
-                "the function returned the same environment twice: it must make a new one each time"
-            )
+            raise ValueError(SHARED)
+        self._times_made = times_made(self.envs[0])
         self.spaces = self.envs[0].observation_space, self.envs[0].action_space
 
     def reset(self, seeds: Sequence[int | None]) -> list[Sight]:
@@ -33,6 +32,10 @@ class EnvGroup:
 
     def step(self, actions: Sequence[Any]) -> list[tuple[Outcome, Sight | None]]:
         """For each env, what its action led to, and the start of a new episode if that one has stopped."""
+        if (
+            times_made(self.envs[0]) != self._times_made
+        ):  # someone else has had it, in the middle of an episode
+            raise ValueError(SHARED)
         return list(map(self._step, self.envs, actions))
 
     def _step(self, env: gymnasium.Env, action: Any) -> tuple[Outcome, Sight | None]:

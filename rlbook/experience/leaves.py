@@ -8,6 +8,9 @@ import torch
 from gymnasium import spaces
 from torch.nn.functional import one_hot
 
+LAYOUTS = ("auto", "flat", "channels_first", "channels_last")
+LEAST_SIDE = 32  # of an array of floats that only its size shows to be an image
+
 
 class SpaceError(ValueError):
     """A space that this agent or converter cannot work with."""
@@ -57,17 +60,40 @@ class Choices:
         return torch.cat([one_hot(part, int(n)) for part, n in parts], -1).float()
 
 
+class Planes:
+    """How an array is shown to a network: flat, [K], or as the planes of an image, [C, H, W]."""
+
+    def __init__(self, shape: tuple[int, ...], layout: str) -> None:
+        self.axes = len(shape)
+        self.is_flat = layout == "flat"
+        self.channels_last = layout == "channels_last" and self.axes > 2
+        self.stored: Any = (math.prod(shape),) if self.is_flat else _three_axes(shape)
+        if self.stored is None:
+            raise SpaceError(f"an array of shape {shape} is no image, so its layout cannot be {layout!r}")
+        self.shape = (self.stored[2], *self.stored[:2]) if self.channels_last else self.stored
+
+    def of(self, arrays: torch.Tensor) -> torch.Tensor:
+        """[..., *space.shape] to [..., *self.shape]."""
+        planes = arrays.flatten(-self.axes).unflatten(-1, self.stored)
+        return planes.movedim(-1, -3) if self.channels_last else planes
+
+
 class Numbers:
-    """Box or MultiBinary: float32 [K]. In an action, each bounded number is scaled to [−1, 1]."""
+    """Box or MultiBinary: float32 [K], and as features too unless it is an image.
+
+    In an action, each bounded number is scaled to [−1, 1].
+    """
 
     dtype = torch.float32
 
-    def __init__(self, space: spaces.Box | spaces.MultiBinary, is_action: bool) -> None:
+    def __init__(self, space: spaces.Box | spaces.MultiBinary, is_action: bool, layout: str = "flat") -> None:
         self.space = space
-        self.shape = self.feature_shape = (math.prod(space.shape),)
+        self.shape = (math.prod(space.shape),)
+        self.planes = Planes(space.shape, layout)
+        self.feature_shape = self.planes.shape
         self.low, self.high = (space.low, space.high) if isinstance(space, spaces.Box) else (0, 1)
         self.scaled = is_action and isinstance(space, spaces.Box)
-        bounded = np.isfinite(self.low) & np.isfinite(self.high) & (self.low < self.high) & self.scaled
+        bounded = has_bounds(space) & (self.low < self.high) & self.scaled
         low, high = (
             np.where(bounded, self.low, -1.0).astype(float),
             np.where(bounded, self.high, 1.0).astype(float),
@@ -85,7 +111,7 @@ class Numbers:
         return [np.asarray(value, self.space.dtype) for value in (values if is_float else values.round())]
 
     def features(self, packed: torch.Tensor) -> torch.Tensor:
-        return packed
+        return packed if self.planes.is_flat else self.planes.of(packed.unflatten(-1, self.space.shape))
 
 
 class Pixels:
@@ -93,11 +119,10 @@ class Pixels:
 
     dtype = torch.uint8
 
-    def __init__(self, space: spaces.Box) -> None:
+    def __init__(self, space: spaces.Box, layout: str) -> None:
         self.space, self.shape, self.brightest = space, space.shape, float(space.high.max())
-        shape = (1, *self.shape)[-3:]
-        self.channels_last = len(self.shape) == 3 and (shape[2] <= shape[0] or shape[2] in (1, 3))
-        self.feature_shape = (shape[2], *shape[:2]) if self.channels_last else shape
+        self.planes = Planes(space.shape, layout)
+        self.feature_shape = self.planes.shape
         self.units = Units(0, 1, 0, 255)
 
     def pack(self, values: np.ndarray) -> np.ndarray:
@@ -110,17 +135,56 @@ class Pixels:
         return list(packed.astype(self.space.dtype))
 
     def features(self, packed: torch.Tensor) -> torch.Tensor:
-        planes = packed.unsqueeze(-3) if len(self.shape) == 2 else packed
-        return (planes.movedim(-1, -3) if self.channels_last else planes) / self.brightest
+        return self.planes.of(packed) / self.brightest
 
 
-def is_image(space: spaces.Box) -> bool:
-    if space.dtype == np.uint8 and len(space.shape) > 3:
+def _three_axes(shape: tuple[int, ...]) -> Any:
+    """An image's shape, with a channel for a grey one and none for each frame of a grey stack. Otherwise None."""
+    if len(shape) == 4 and shape[3] == 1:
+        return shape[:3]
+    return (1, *shape)[-3:] if len(shape) in (2, 3) else None
+
+
+def has_pixels(space: spaces.Box) -> bool:
+    """Whether it holds an image in bytes, which are stored as they are."""
+    axes = len(space.shape)
+    if space.dtype == np.uint8 and axes > 3 and _three_axes(space.shape) is None:
         raise SpaceError(
             f"{space} looks like a stack of colour frames: make them grey, or join their channels"
         )
     if space.dtype == bool:
-        return len(space.shape) == 3
-    return space.dtype == np.uint8 and (
-        len(space.shape) == 3 or (len(space.shape) == 2 and space.high.min() == 255)
-    )
+        return axes == 3
+    return space.dtype == np.uint8 and (axes > 2 or (axes == 2 and space.high.min() == 255))
+
+
+def likely_layout(space: spaces.Box) -> str:
+    """The layout that "auto" stands for."""
+    shape = _three_axes(space.shape)
+    if shape is None or not (has_pixels(space) or _looks_like_an_image(space)):
+        return "flat"
+    first, middle, last = shape
+    if len(space.shape) != 3 or first != middle == last:  # where two sides are equal, the odd one is channels
+        return "channels_first"
+    return "channels_last" if first == middle or last <= first or last in (1, 3) else "channels_first"
+
+
+def _looks_like_an_image(space: spaces.Box) -> bool:
+    """Pixels all have one range. The columns of a table of readings seldom do."""
+    if (space.low != space.low.flat[0]).any() or (space.high != space.high.flat[0]).any():
+        return False
+    is_large = sorted(space.shape)[-2] >= LEAST_SIDE
+    return is_large or (len(space.shape) > 2 and bool(has_bounds(space).all()))
+
+
+def largest_number(dtype: Any) -> float:
+    """People write a type's largest number to mean "no bound". A network's own numbers are float32."""
+    if np.issubdtype(dtype, np.integer) and np.dtype(dtype).itemsize >= 4:
+        return float(np.iinfo(dtype).max)
+    return float(np.finfo(np.float32).max)
+
+
+def has_bounds(space: spaces.Box | spaces.MultiBinary) -> np.ndarray:
+    """Which numbers have a real bound at both ends, in the space's shape."""
+    if not isinstance(space, spaces.Box):
+        return np.ones(space.shape, bool)
+    return np.abs(np.array([space.low, space.high], float)).max(axis=0) < largest_number(space.dtype)

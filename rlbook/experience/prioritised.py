@@ -48,6 +48,10 @@ class PrioritisedReplayBuffer(ReplayBuffer):
         index = self.tree.find(self.rng.random(checks.count("batch_size", batch_size)) * self.tree.sums[1])
         return self._gather(index, (self.tree.minima[1] / self.tree[index]) ** checks.fraction("beta", beta))
 
+    def weight_scale(self, beta: float) -> float:
+        """What `sample` has divided the weights (N × probability) ** −`beta` by: the largest of them."""
+        return float(len(self) * self.tree.minima[1] / self.tree.sums[1]) ** -beta
+
     def update_priorities(self, place: torch.Tensor, priorities: torch.Tensor) -> None:
         """Set the priorities [B] of the steps at a sample's `place` [B], usually to the sizes of their TD errors."""
         places, values = (torch.as_tensor(x).detach().cpu().numpy() for x in (place, priorities))

@@ -1,6 +1,7 @@
 """A ring of past steps, to learn from again."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,10 @@ from rlbook.experience.collector import Batch
 from rlbook.experience.converter import Converter
 from rlbook.experience.masks import mask_size
 from rlbook.experience.trees import Tree, tree_map
+
+LOAD_PIECES = (
+    10  # a saved column may still be in its file, and then only one piece of it is in memory at a time
+)
 
 
 class Sample(NamedTuple):
@@ -169,8 +174,8 @@ class ReplayBuffer:
         return rewards.sum(dim=1), window.gather(1, final)[:, 0], (self.gamma ** (k + 1)).take(final[:, 0])
 
     def state_dict(self) -> dict[str, Any]:
-        """The stored steps, as tensors and plain values."""
-        columns = tree_map(lambda x: x[: len(self)].clone(), self.columns)
+        """The stored steps, as tensors and plain values. On the CPU they share the buffer's memory."""
+        columns = tree_map(lambda column: _first_rows(column, len(self)), self.columns)
         return {"added": self.added, "layout": [self.capacity, self.n_envs], "columns": columns}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -179,8 +184,18 @@ class ReplayBuffer:
             raise ValueError(f"the saved replay needs the capacity and n_envs that it had, {state['layout']}")
         if state["columns"].keys() != self.columns.keys():
             raise ValueError("the saved replay needs the action_mask setting that it had")
-        tree_map(lambda column, saved: column[: len(saved)].copy_(saved), self.columns, state["columns"])
+        tree_map(_fill, self.columns, state["columns"])
         self.added = state["added"]
+
+
+def _first_rows(column: torch.Tensor, count: int) -> torch.Tensor:
+    """torch would save all the memory that a plain slice is part of. By way of NumPy, the slice is all that it sees."""
+    return torch.from_numpy(column[:count].cpu().numpy())
+
+
+def _fill(column: torch.Tensor, saved: Any) -> None:
+    for start, stop in pairwise(len(saved) * piece // LOAD_PIECES for piece in range(LOAD_PIECES + 1)):
+        column[start:stop].copy_(saved[start:stop])
 
 
 def _columns(

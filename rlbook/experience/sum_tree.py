@@ -2,8 +2,9 @@
 
 from typing import Any
 
-import numba
 import numpy as np
+
+from rlbook.compiling import compiled
 
 
 class SumTree:
@@ -29,7 +30,7 @@ class SumTree:
         return _descend(self.sums, mass.astype(float), self.first_leaf)
 
 
-@numba.njit(cache=True)
+@compiled
 def _climb(sums: np.ndarray, minima: np.ndarray, leaves: np.ndarray) -> None:
     for node in leaves:
         while node > 1:
@@ -39,7 +40,7 @@ def _climb(sums: np.ndarray, minima: np.ndarray, leaves: np.ndarray) -> None:
             minima[node] = min(minima[2 * node], minima[2 * node + 1])
 
 
-@numba.njit(cache=True)
+@compiled
 def _descend(sums: np.ndarray, mass: np.ndarray, first_leaf: int) -> np.ndarray:
     nodes, level = np.ones(len(mass), np.int64), 1
     while level < first_leaf:  # a level at a time, so that the CPU can wait for many reads of memory at once

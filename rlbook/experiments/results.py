@@ -3,8 +3,9 @@
 import csv
 import hashlib
 import json
+import re
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from gridworld.files import FilePath, replacing
 from rlbook import schedules
 from rlbook.schedules import Schedule
 
-FORMAT = 1
+FORMAT = 2
+RUN_FILE = re.compile(r"run-[0-9a-f]{16}-\d+\.json")
+VERSION_COLUMN = "function_version"
 
 
 def plain(value: Any) -> Any:
@@ -34,7 +37,7 @@ def plain(value: Any) -> Any:
 
 def _restored(value: Any) -> Any:
     """A plain setting as an agent takes it, with tuples and schedules."""
-    if isinstance(value, dict) and value.get("schedule") in tuple(schedules.KINDS):
+    if schedules.is_plain(value):
         return schedules.from_plain(value)
     return tuple(map(_restored, value)) if isinstance(value, list) else value
 
@@ -52,19 +55,22 @@ class Run:
     """One call of a sweep's function, in plain values. If it raised, `error` is the traceback."""
 
     function: str
-    code: str
+    version: str
     settings: dict[str, Any]
     seed: int
     measures: dict[str, Any] | None = None
     error: str | None = None
-    context: str = ""
+
+    @property
+    def call(self) -> str:
+        """Text that depends on the seed and every setting. 1 and 1.0 count as the same."""
+        settings = json.loads(json.dumps(self.settings), parse_float=_whole_if_it_is)
+        return json.dumps([settings, self.seed], sort_keys=True)
 
     @property
     def name(self) -> str:
-        """A file name that depends on the seed, the context and every setting. 1 and 1.0 count as the same."""
-        settings = json.loads(json.dumps(self.settings), parse_float=_whole_if_it_is)
-        digest = checksum(json.dumps([settings, self.context], sort_keys=True))
-        return f"run-{digest}-{self.seed}.json"
+        """A file name that depends on the call and on the function's version."""
+        return f"run-{checksum(self.call + self.version)}-{self.seed}.json"
 
     def save(self, folder: Path) -> None:
         with replacing(folder / self.name) as partial:
@@ -73,30 +79,45 @@ class Run:
 
 def read_runs(folder: Path) -> dict[str, Run]:
     """Every run in a folder, by the name that its contents give it."""
-    return {run.name: run for run in map(_read_run, sorted(folder.glob("run-*.json")))}
+    runs = {}
+    for path in sorted(folder.glob("run-*.json")):
+        try:
+            run = _read_run(path)
+            runs[run.name] = run
+        except ValueError:
+            if RUN_FILE.fullmatch(path.name):  # any other file is the user's own
+                raise
+    return runs
 
 
 def _read_run(path: Path) -> Run:
     try:
         contents = json.loads(path.read_bytes())
-        if (version := contents.pop("format")) <= FORMAT:
+        if (
+            number := contents.pop("format")
+        ) == 1:  # its two checksums covered too little to match any version
+            contents["version"] = f"{contents.pop('code')}-{contents.pop('context', '')}"
+        if number <= FORMAT:
             return Run(**contents)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise ValueError(
             f"{path} is damaged ({error}): delete it, and that run will be made again"
         ) from error
-    raise ValueError(f"{path} has format {version}, and this rlbook reads up to {FORMAT}: upgrade it")
+    raise ValueError(f"{path} has format {number}, and this rlbook reads up to {FORMAT}: upgrade it")
 
 
 class SweepResults:
     """A tidy table of runs. `pandas.DataFrame(results.rows)` takes it as it is.
 
     Attributes:
-        columns: The settings, "seed", the measures and "error".
+        columns: The settings, "seed", the measures and "error". If several versions of the function made the runs,
+            "function_version" follows the settings.
         rows: A dict for each run, with None for what it lacks. "error" is None, or the traceback of its failure.
     """
 
-    def __init__(self, runs: list[Run]) -> None:
+    def __init__(self, runs: list[Run], show_versions: bool = False) -> None:
+        if show_versions:
+            runs = [replace(run, settings={**run.settings, VERSION_COLUMN: run.version}) for run in runs]
         settings = dict.fromkeys(name for run in runs for name in run.settings)
         measures = dict.fromkeys(name for run in runs for name in run.measures or {})
         self.columns = [*settings, "seed", *measures, "error"]
@@ -132,7 +153,13 @@ class SweepResults:
             raise ValueError(f"no run has {where}: the values include {present}")
         if failed := sum(row["error"] is not None for row in rows):
             raise ValueError(f"{failed} of these {len(rows)} runs failed: pass error=None to leave them out")
-        if where.keys() - {"seed", "error"} and len({row["seed"] for row in rows}) < len(rows):
+        if len(versions := {row.get(VERSION_COLUMN) for row in rows}) > 1:
+            raise ValueError(
+                f"different code or values made these runs: choose a {VERSION_COLUMN}= from {versions}"
+            )
+        if where.keys() - {"seed", "error", VERSION_COLUMN} and len({row["seed"] for row in rows}) < len(
+            rows
+        ):
             warnings.warn(
                 "these runs repeat a seed, so they mix several experiments: name more settings", stacklevel=2
             )
@@ -159,10 +186,16 @@ def load_sweep(folder: FilePath) -> SweepResults:
     runs = list(read_runs(Path(folder).expanduser()).values())
     if not runs:
         raise FileNotFoundError(f"{folder} holds no runs of a sweep")
-    return SweepResults(sorted(runs, key=_place))
+    succeeded = {run.call for run in runs if run.error is None}
+    runs = [run for run in runs if run.error is None or run.call not in succeeded]  # it has been mended since
+    # After a + comes the version of an env that a setting names, which matters only if one call has several.
+    is_mixed = len({run.version.partition("+")[0] for run in runs}) > 1 or len(
+        {run.call for run in runs}
+    ) < len(runs)
+    return SweepResults(sorted(runs, key=_place), show_versions=is_mixed)
 
 
 def _place(run: Run) -> tuple:
     """Numbers go in order of size, and anything else as text."""
     keys = [(0, x) if isinstance(x, int | float) else (1, json.dumps(x)) for x in run.settings.values()]
-    return list(run.settings), keys, run.seed
+    return list(run.settings), keys, run.version, run.seed

@@ -3,10 +3,14 @@
 import copy
 import inspect
 import itertools
+import json
 import math
+import os
 import traceback
+import uuid
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,9 +21,11 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from gridworld.files import FilePath
 from rlbook import checks
-from rlbook.experiments.identity import context_of, name_and_code
+from rlbook.experiments.identity import identify, name_of
 from rlbook.experiments.results import Run, SweepResults, checksum, plain, read_runs
 from rlbook.experiments.seeds import run_seeds
+from rlbook.interrupts import Terminated
+from rlbook.locks import InUseError, locked
 
 if TYPE_CHECKING:  # a sweep of tabular runs need not wait for torch
     from rlbook.distributed import Ranks
@@ -30,10 +36,11 @@ DIED = "its process died: it was killed, ran out of memory or crashed"
 
 
 class Job(NamedTuple):
-    """A run that has no result yet, and the arguments to call the function with."""
+    """A run that has no result yet, the arguments to call the function with, and any doubt about its version."""
 
     run: Run
     arguments: dict[str, Any]
+    doubt: str | None
 
 
 def sweep(
@@ -44,9 +51,11 @@ def sweep(
     *,
     workers: int | None = None,
     ranks: "Ranks | None" = None,
+    resume: bool = False,
 ) -> SweepResults:
     """Call `fn(seed=seed, **settings)` for each combination and seed, unless the folder already has that run.
 
+    A stored run is reused only if the same code and values made it. Where that cannot be shown, the call is refused.
     A run that fails is reported with a warning, and is tried again by the next call.
 
     Args:
@@ -57,6 +66,7 @@ def sweep(
         folder: Gets a file as each run finishes. It belongs to one function.
         workers: See `run_seeds`. Ranks on one machine divide its cores by default.
         ranks: Share the runs out among these, which all make this call. Each ends with every run in its folder.
+        resume: Your word that the stored runs would come out the same, so that they are reused unchecked.
 
     Returns:
         The runs that were asked for, in order, with the seed changing fastest.
@@ -64,17 +74,19 @@ def sweep(
     folder, jobs = Path(folder).expanduser().resolve(), plan(fn, grid, seeds)
     folder.mkdir(parents=True, exist_ok=True)
     if ranks is None or ranks.count == 1:
-        perform(fn, unfinished(jobs, folder), folder, workers)
+        with locked(folder):
+            jobs = matched(jobs, _finished(folder), folder, resume)
+            perform(fn, unfinished(jobs, folder), folder, workers)
     else:
-        names = checksum(" ".join(job.run.name for job in jobs))
-        ranks.require_same("function, grid and seeds", f"{len(jobs)} runs with checksum {names}")
-        perform_together(fn, unfinished(jobs, folder), folder, workers, ranks)
+        with _locked_together(folder, ranks):
+            jobs = _matched_together(jobs, folder, resume, ranks)
+            perform_together(fn, unfinished(jobs, folder), folder, workers, ranks)
     return report(jobs, folder)
 
 
 def plan(fn: Callable[..., Any], grid: Grid | list[Grid], seeds: Iterable[int]) -> list[Job]:
     """The runs of a sweep, each once."""
-    jobs, about, context = {}, name_and_code(fn), context_of(fn)
+    jobs, identity = {}, identify(fn)
     seeds = [checks.count("seed", seed, least=0) for seed in _listed("seeds", seeds)]
     for one in [grid] if isinstance(grid, Mapping) else grid:
         options = {name: _listed(name, values) for name, values in one.items()}
@@ -83,9 +95,10 @@ def plan(fn: Callable[..., Any], grid: Grid | list[Grid], seeds: Iterable[int]) 
         for values in itertools.product(*options.values()):
             chosen = dict(zip(options, values, strict=True))
             settings = _all_settings(fn, chosen)
+            version, doubt = identity.with_envs_in(settings)
             for seed in seeds:
-                run = Run(*about, settings, seed, context=context)
-                jobs[run.name] = Job(run, {**chosen, "seed": seed})
+                run = Run(name_of(fn), version, settings, seed)
+                jobs[run.call] = Job(run, {**chosen, "seed": seed}, doubt)
     return list(jobs.values())
 
 
@@ -113,22 +126,57 @@ def _all_settings(fn: Any, chosen: dict[str, Any]) -> dict[str, Any]:
             value if signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD else {name: value}
         )
     try:
-        return plain({name: value for name, value in settings.items() if name != "seed"})
+        recorded = plain({name: value for name, value in settings.items() if name != "seed"})
     except TypeError as error:
         advice = "Pass a name for it, and look that up inside the function"
         raise TypeError(f"a setting cannot be recorded: {error}. {advice}") from None
+    for name, value in recorded.items():
+        json.loads(json.dumps(value), parse_constant=partial(_refuse_nan, name))
+    return recorded
+
+
+def _refuse_nan(name: str, constant: str) -> None:
+    if constant == "NaN":
+        raise ValueError(
+            f"the setting {name} holds NaN, which equals nothing, so its runs could not be looked up"
+        )
+
+
+def _finished(folder: Path) -> list[Run]:
+    return [run for run in read_runs(folder).values() if run.error is None]
+
+
+def matched(jobs: list[Job], finished: list[Run], folder: Path, resume: bool) -> list[Job]:
+    """The jobs, each under the version of the finished run that will stand for it, if there is one."""
+    if others := {run.function for run in finished} - {job.run.function for job in jobs}:
+        raise ValueError(f"{folder} holds the results of another function, {others.pop()}: use a new folder")
+    versions: dict[str, set[str]] = {}
+    for run in finished:
+        versions.setdefault(run.call, set()).add(run.version)
+    try:
+        chosen = [_version_to_use(job, versions.get(job.run.call, set()), resume) for job in jobs]
+    except ValueError as error:
+        raise ValueError(f"{folder} has some of these runs, but {error}") from None
+    return [job._replace(run=replace(job.run, version=x)) for job, x in zip(jobs, chosen, strict=True)]
+
+
+def _version_to_use(job: Job, stored: set[str], resume: bool) -> str:
+    present = job.run.version
+    if resume and stored and present not in stored:
+        if len(stored) > 1:
+            raise ValueError("from several versions of the function, and none is this one: use a new folder")
+        return min(stored)
+    advice = "If they would come out the same, pass resume=True. If not, use a new folder"
+    if present in stored and job.doubt and not resume:
+        raise ValueError(f"the function cannot be shown to be unchanged: {job.doubt}. {advice}")
+    if present not in stored and any("-" in version for version in stored):
+        raise ValueError(f"they are in format 1, which cannot show that this function made them. {advice}")
+    return present
 
 
 def unfinished(jobs: list[Job], folder: Path) -> list[Job]:
     """The jobs that the folder has no result for."""
-    done = {name: run for name, run in read_runs(folder).items() if run.error is None}
-    if others := {run.function for run in done.values()} - {job.run.function for job in jobs}:
-        raise ValueError(f"{folder} holds the results of another function, {others.pop()}: use a new folder")
-    if stale := sum(done.get(job.run.name, job.run).code not in ("", job.run.code) for job in jobs):
-        advice = "If the change affects their results, use a new folder"
-        warnings.warn(
-            f"the function has been edited since {stale} of these runs were made. {advice}", stacklevel=3
-        )
+    done = {run.name for run in _finished(folder)}
     return [job for job in jobs if job.run.name not in done]
 
 
@@ -146,6 +194,30 @@ def perform(fn: Callable[..., Any], jobs: list[Job], folder: Path, workers: int 
                     run_seeds(partial(_attempt, fn, folder), [job], workers=workers)
             except TerminatedWorkerError:
                 replace(job.run, error=DIED).save(folder)
+
+
+@contextmanager
+def _locked_together(folder: Path, ranks: "Ranks") -> Iterator[None]:
+    """One rank locks each folder, and leaves a sign there by which the others know that the lock is their own job's."""
+    sign = folder / f".job-{ranks.broadcast(uuid.uuid4().hex)}"
+    with ExitStack() as stack:
+        with suppress(InUseError):
+            stack.enter_context(locked(folder))
+            sign.mkdir()
+            stack.callback(sign.rmdir)
+        ranks.any(False)  # wait until every rank has tried
+        if ranks.any(sign.name not in os.listdir(folder)):
+            raise InUseError(f"another job is writing to {folder}: wait for it, or write somewhere else")
+        yield
+        ranks.any(False)  # and until every rank has written
+
+
+def _matched_together(jobs: list[Job], folder: Path, resume: bool, ranks: "Ranks") -> list[Job]:
+    """`matched`, against the runs in every rank's folder."""
+    names = checksum(" ".join(job.run.name for job in jobs))
+    ranks.require_same("function, libraries, grid and seeds", f"{len(jobs)} runs with checksum {names}")
+    held = ranks.gather([replace(run, measures=None) for run in _finished(folder)])
+    return matched(jobs, [run for runs in held for run in runs], folder, resume)
 
 
 def perform_together(
@@ -168,6 +240,8 @@ def perform_together(
 def _attempt(fn: Callable[..., Any], folder: Path, job: Job) -> None:
     try:
         run = replace(job.run, measures=_measures(fn(**copy.deepcopy(job.arguments)), job.run))
+    except Terminated:
+        raise
     except (Exception, SystemExit):
         run = replace(job.run, error=traceback.format_exc())
     run.save(folder)

@@ -10,7 +10,7 @@ from torch.nn.functional import softplus
 
 from rlbook import checks
 from rlbook.experience.converter import Converter
-from rlbook.experience.leaves import SpaceError
+from rlbook.experience.leaves import SpaceError, has_bounds
 from rlbook.nn import distributions
 from rlbook.nn.distributions import Distribution
 
@@ -75,7 +75,7 @@ class _ChoiceHead(nn.Module):
 class _BoxHead(nn.Module):
     def __init__(self, space: spaces.Box, kind: str, state_dependent_std: bool, log_std_init: float) -> None:
         super().__init__()
-        if kind != "gaussian" and not space.is_bounded():
+        if kind != "gaussian" and not has_bounds(space).all():
             raise SpaceError(
                 f"a {kind} policy is stretched between an action's bounds, and {space} lacks some. "
                 'Give it finite bounds, or use PPO with distribution="gaussian"'

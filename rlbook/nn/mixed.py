@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 from torch import Tensor
 
 from rlbook.experience.converter import Converter
-from rlbook.experience.leaves import SpaceError
+from rlbook.experience.leaves import SpaceError, has_bounds
 from rlbook.experience.trees import Tree, named, tree_map
 from rlbook.nn.distributions import Categorical, SquashedGaussian
 from rlbook.nn.heads import LOG_STD_RANGE
@@ -46,7 +46,7 @@ class MixedActions:
         self.n_numbers = sum(self._boxes.values())
         self.n_choices = math.prod(size for sizes in self._options.values() for size in sizes)
         self.size = self.n_choices + 2 * self.n_numbers
-        if not all(parts[name].is_bounded() for name in self._boxes):
+        if not all(has_bounds(parts[name]).all() for name in self._boxes):
             raise SpaceError(
                 f"SAC squashes its actions between finite bounds, since entropy has no maximum without them, "
                 f"and {space} lacks some. Give it bounds, or use PPO"

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from gridworld.interop import finite_reward
 from rlbook import checks
 from rlbook.agents.sac import SAC
 from rlbook.experience.trees import Tree, equal, tree_map
@@ -94,7 +95,7 @@ class Actor:
             self._episode = (0.0, 0)
         self._last_seen, self._episode = (
             batch.next_obs,
-            (self._episode[0] + float(reward), self._episode[1] + 1),
+            (self._episode[0] + finite_reward(reward), self._episode[1] + 1),
         )
         step, stops = tuple(tree_map(torch.Tensor.numpy, field) for field in batch), terminated or truncated
         self._put(Transition(step, self._episode if stops else None, after_gap=not follows))

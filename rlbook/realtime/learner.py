@@ -2,16 +2,20 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from gridworld.files import FilePath
 from rlbook.agents.sac import SAC
 from rlbook.experience import Batch
 from rlbook.experience.trees import tree_map
+from rlbook.interrupts import StopRequest, patient_interrupts
+from rlbook.locks import locked
 from rlbook.realtime.messages import NewMatch, Shutdown, Transition
 from rlbook.realtime.weights import pack_weights
+from rlbook.training.stopping import saving_on_error
 from rlbook.workers import Parent
 
 IDLE_SECONDS = 0.005
@@ -25,19 +29,27 @@ class Learner:
         version: How many times it has had new weights to publish.
     """
 
-    def __init__(self, agent: SAC, checkpoint: FilePath | None, publish_every: int) -> None:
+    def __init__(self, agent: SAC, checkpoint: Path | None, publish_every: int) -> None:
         self.agent, self.checkpoint, self.publish_every = agent, checkpoint, publish_every
         self.opponent: str | int | None = None
         self.version, self.owed, self.is_stopping = 0, 0.0, False
 
     def run(self, parent: Parent, stored: torch.Tensor) -> None:
-        """Work until told to stop, or until the actor's process has gone. Either way, save first."""
+        """Work until told to stop, or until the actor's process has gone. However it ends, save first."""
+        lock = nullcontext() if self.checkpoint is None else locked(self.checkpoint)
+        with lock, patient_interrupts(ctrl_c=False) as stop:
+            with saving_on_error(self.save, stop):
+                self._work(parent, stored, stop)
+            with stop.deferred():
+                self.save()
+
+    def _work(self, parent: Parent, stored: torch.Tensor, stop: StopRequest) -> None:
         saved_at = time.monotonic()
         while True:
             is_orphan = parent.has_gone()  # asked first, so that its last messages are not missed
             stored += self.drain(parent.receive())
-            if self.is_stopping or is_orphan:
-                break
+            if self.is_stopping or is_orphan or stop:
+                return
             if self.train():
                 parent.send(pack_weights(self.agent, self.version))
             else:
@@ -45,7 +57,6 @@ class Learner:
             if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 self.save()
                 saved_at = time.monotonic()
-        self.save()
 
     def drain(self, messages: Iterable[Any]) -> int:
         """Act on every message. Returns how many were transitions."""

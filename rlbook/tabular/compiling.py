@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.extending import overload, register_jitable
+
+from rlbook.compiling import compiled
 
 Array = np.ndarray
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,7 +22,7 @@ _INLINE: dict[str, Any] = {"forceinline": True, "error_model": "numpy"}
 def kernel(function: Callable[..., None]) -> Any:
     """A learner's loop: compiled on first use and cached on disk. `.py_func` is the loop as written."""
     function.__qualname__ += f"_{_SOURCE:08x}"
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return compiled(function, nogil=True, error_model="numpy")
 
 
 def helper(function: Function) -> Function:

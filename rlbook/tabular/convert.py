@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from gridworld.env import GridWorld
+from gridworld.interop import time_limit, wrappers_of
 from gridworld.model import Model
 from rlbook.tabular.mdp import MDP, check_outcomes
 
@@ -54,21 +55,9 @@ def why_no_table(env: gymnasium.Env) -> str | None:
 
 def meddling_wrapper(env: gymnasium.Env) -> str | None:
     """The name of a wrapper that could change the env's states, actions or rewards, if it has one."""
-    return next((type(w).__name__ for w in _wrappers(env) if type(w) not in _HARMLESS_WRAPPERS), None)
-
-
-def time_limit(env: gymnasium.Env) -> int | None:
-    """The shortest time limit on the env, if it has any."""
-    limits = [wrapper._max_episode_steps for wrapper in _wrappers(env) if isinstance(wrapper, TimeLimit)]
-    if isinstance(env.unwrapped, GridWorld) and env.unwrapped.max_steps is not None:
-        limits.append(env.unwrapped.max_steps)
-    return int(min(limits)) if limits else None
-
-
-def _wrappers(env: gymnasium.Env) -> list[gymnasium.Wrapper]:
     if not isinstance(env, gymnasium.Env):
         raise TypeError(f"expected an MDP or a Gymnasium env, as gymnasium.make returns, not {env!r:.60}")
-    return [env, *_wrappers(env.env)] if isinstance(env, gymnasium.Wrapper) else []
+    return next((type(w).__name__ for w in wrappers_of(env) if type(w) not in _HARMLESS_WRAPPERS), None)
 
 
 def _read_table(env: Any) -> Model:

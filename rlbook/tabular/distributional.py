@@ -1,6 +1,5 @@
 """The whole distribution of a policy's return, by dynamic programming on a fine grid (Rowland and others, 2018)."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +31,7 @@ def evaluate_distribution(
     policy: ArrayLike,
     gamma: float,
     *,
-    n_atoms: int = 2001,
+    n_atoms: int | None = None,
     v_min: float | None = None,
     v_max: float | None = None,
 ) -> ReturnDistribution:
@@ -45,12 +44,14 @@ def evaluate_distribution(
         env: An MDP, or an environment with a table. Its time limit is ignored.
         policy: Probabilities [S, A], or actions [S].
         gamma: The discount. At 1, a policy that may never end is an error.
-        n_atoms: How many atoms. Times the number of outcomes that the policy can have, at most 10 million.
+        n_atoms: How many atoms, by default 2,001. Times the policy's count of outcomes, at most 10 million.
         v_min: The lowest atom, to which a lower return from any state is clipped. By default, the worst possible.
         v_max: The same for the highest.
     """
     mdp, gamma = as_mdp(env), checks.fraction("gamma", gamma)
-    outcomes, n_atoms = _outcomes(mdp, policy, gamma), checks.count("n_atoms", n_atoms, least=2)
+    outcomes = _outcomes(mdp, policy, gamma)
+    has_default_atoms = n_atoms is None and v_min is None and v_max is None
+    n_atoms = checks.count("n_atoms", 2001 if n_atoms is None else n_atoms, least=2)
     if len(outcomes.state) * n_atoms > MAX_ENTRIES:
         raise ValueError(
             f"{len(outcomes.state):,} outcomes times {n_atoms:,} atoms is over {MAX_ENTRIES:,}: lower n_atoms"
@@ -65,8 +66,8 @@ def evaluate_distribution(
         raise ValueError(f"v_min must be below v_max, but they are {low:g} and {high:g}")
 
     atoms = np.linspace(low, high, n_atoms)
-    if v_min is None and v_max is None:
-        _warn_if_coarse(outcomes, atoms)
+    if has_default_atoms:
+        _refuse_coarse(outcomes, atoms)
     backup, chances = _backup(outcomes, atoms), np.full(mdp.n_states * n_atoms, 1 / n_atoms)
     for _ in range(MAX_SWEEPS):
         old, chances = chances, backup @ chances
@@ -100,7 +101,7 @@ def _extreme(outcomes: _Outcomes, pick: np.ufunc, name: str) -> float:
     raise ValueError(f"returns have no bound, as a loop can be repeated any number of times: give {name}")
 
 
-def _warn_if_coarse(outcomes: _Outcomes, atoms: np.ndarray) -> None:
+def _refuse_coarse(outcomes: _Outcomes, atoms: np.ndarray) -> None:
     """The worst possible return can be far below any likely one, and the means stay right however bad the blur."""
     paid = outcomes.reward != 0
     if paid.any():
@@ -108,10 +109,9 @@ def _warn_if_coarse(outcomes: _Outcomes, atoms: np.ndarray) -> None:
             abs(outcomes.reward[paid]), 0.5, weights=outcomes.chance[paid], method="inverted_cdf"
         )
         if (spacing := atoms[1] - atoms[0]) > typical:
-            warnings.warn(
-                f"the atoms are {spacing:.2g} apart and a typical reward is {typical:.2g}, so the distributions are "
-                f"blurred. Give a narrower range than v_min={atoms[0]:.4g} and v_max={atoms[-1]:.4g}",
-                stacklevel=3,
+            raise ValueError(
+                f"the atoms are {spacing:.2g} apart and a typical reward is {typical:.2g}, so the distributions would "
+                f"be blurred. Give more atoms, or a narrower range than v_min={atoms[0]:.4g} and v_max={atoms[-1]:.4g}"
             )
 
 

@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import spsolve
 from scipy.special import softmax
 
 from rlbook import checks
+from rlbook.tabular.chains import can_end, follow
 from rlbook.tabular.convert import Problem, as_mdp
+from rlbook.tabular.faint import may_hide_gaps, solve_finely
 from rlbook.tabular.mdp import MDP
 from rlbook.tabular.policies import TIE, greedy_policy, read_policy, share
 
@@ -27,7 +28,8 @@ class Solution:
     Attributes:
         values: [S].
         q: One step of lookahead from `values`, [S, A].
-        policy: Greedy for `q`, with ties shared, or in soft value iteration its softmax, [S, A].
+        policy: Greedy for `q`, with ties shared, or in soft value iteration its softmax, [S, A]. Very far
+            from any reward, it can tell apart actions whose `q` round to the same number.
         iterations: Sweeps of value iteration, or evaluations of policy iteration.
     """
 
@@ -76,7 +78,7 @@ def evaluate_policy(
     policy = read_policy(policy, mdp.terminal, mdp.allowed)
     if gamma == 1 and sweeps is None:
         _require_ending(mdp, policy, "this policy never ends the episode")
-    chain, reward = _follow(mdp, policy), (policy * mdp.expected_reward).sum(axis=1)
+    chain, reward = follow(mdp, policy), (policy * mdp.expected_reward).sum(axis=1)
     if method == "exact" and sweeps is None:
         return np.asarray(spsolve(sparse.eye_array(mdp.n_states, format="csc") - gamma * chain, reward)) + 0.0
     return _iterate(lambda values: reward + gamma * (chain @ values), mdp.n_states, sweeps, tolerance)[0]
@@ -97,7 +99,7 @@ def policy_iteration(env: Problem, gamma: float, *, policy: ArrayLike | None = N
         # Change only where there is a real gain, or rounding would swap tied actions for ever.
         improves = q.max(axis=1) > values + TIE * np.abs(q[mdp.allowed]).max()
         if not improves.any():
-            return Solution(values, q, greedy_policy(q), iterations)
+            return _sharpened(Solution(values, q, greedy_policy(q), iterations), mdp, gamma)
         policy[improves] = greedy_policy(q)[improves]
         if gamma == 1:
             _require_ending(mdp, policy, "the best policy collects reward for ever")
@@ -127,7 +129,8 @@ def value_iteration(
     policy = greedy_policy(q)
     if must_end:
         _require_ending(mdp, policy, "the best policy never ends the episode")
-    return Solution(values, q, policy, done)
+    solution = Solution(values, q, policy, done)
+    return _sharpened(solution, mdp, gamma) if sweeps is None and tolerance <= TOLERANCE else solution
 
 
 def soft_value_iteration(
@@ -149,6 +152,14 @@ def soft_value_iteration(
     return Solution(values, q, softmax(q / alpha, axis=1), done)
 
 
+def _sharpened(solution: Solution, mdp: MDP, gamma: float) -> Solution:
+    """The solution, worked out more finely if its ties may be only gaps that are too small for it to see."""
+    if not may_hide_gaps(mdp, solution.q, gamma):
+        return solution
+    values, policy = solve_finely(mdp, solution.policy, gamma, MAX_SWEEPS)
+    return Solution(values, action_values(mdp, values, gamma), policy, solution.iterations)
+
+
 def _iterate(
     backup: Callable[[np.ndarray], np.ndarray], n_states: int, sweeps: int | None, tolerance: float
 ) -> tuple[np.ndarray, int]:
@@ -168,21 +179,11 @@ def _iterate(
     return values, limit
 
 
-def _follow(mdp: MDP, policy: np.ndarray) -> sparse.csr_array:
-    """The chance of going from each state to each other without ending, sparse [S, S]."""
-    rows = np.arange(0, policy.size + 1, mdp.n_actions)
-    choose = sparse.csr_array((policy.ravel(), np.arange(policy.size), rows))  # [S, S × A]
-    return choose @ mdp.continuation
-
-
 def _require_ending(mdp: MDP, policy: np.ndarray, problem: str) -> None:
     """In a finite MDP an episode surely ends if an ending can be reached from every state."""
-    can_end = np.flatnonzero((policy * mdp.expect(mdp.terminated)).sum(axis=1) > 0)
-    backwards = sparse.csr_matrix(_follow(mdp, policy).T)
-    backwards.eliminate_zeros()  # a stored 0 would count as an edge
-    distance = dijkstra(backwards, indices=can_end, min_only=True)
-    if np.isinf(distance).any():
+    ends = can_end(mdp, policy)
+    if not ends.all():
         raise ValueError(
-            f"with gamma=1, {problem} from state {np.isinf(distance).argmax()}, so the return has no end: "
+            f"with gamma=1, {problem} from state {ends.argmin()}, so the return has no end: "
             "use a gamma below 1"
         )

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from gridworld.interop import finite_reward
 from rlbook.tabular.simulator import EPISODE, Log, record
 
 
@@ -68,7 +69,9 @@ class Live:
         observation, reward, terminated, truncated, _ = self.env.step(
             int(self.env.action_space.start + action)
         )
-        if not math.isfinite(reward := float(reward)):
-            raise ValueError(f"the environment paid a reward of {reward} in episode {self.log.now[EPISODE]}")
+        try:
+            reward = finite_reward(reward)
+        except FloatingPointError as error:
+            raise ValueError(f"{error} in episode {self.log.now[EPISODE]}") from None
         record(self.log, self.row, action, reward)
         return self._state(observation), reward, bool(terminated), bool(truncated)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gridworld.interop import time_limit
 from rlbook import checks
-from rlbook.tabular.convert import Problem, as_mdp, time_limit, why_no_table
+from rlbook.tabular.convert import Problem, as_mdp, why_no_table
 from rlbook.tabular.live import Live, table_shape
 from rlbook.tabular.mdp import MDP
 from rlbook.tabular.mountain_car import car_simulator

@@ -201,12 +201,22 @@ def dqfd_nstep_td_error(
 def v_1step_td_error(
     data: v_1step_td_data, gamma: float, criterion: Criterion = MSE
 ) -> tuple[Tensor, Tensor]:
-    """TD(0): the loss of v against r + γ next_v, [], and each entry's, [B] or [B, G]."""
+    """TD(0): the loss of v against r + γ next_v, [], and each entry's, in v's shape.
+
+    v is [B], [B, G] or [T, B]. The reward has v's shape or that of its first axis, and `done` has the reward's.
+    """
     v, next_v, reward, done, weight = data
     check_shape("v", v, ["B"], ["B", "G"])
     check_shape("next_v", next_v, v.shape)
-    target = one_step_target(next_v, reward, v.new_zeros(len(v)) if done is None else done, gamma)
-    errors = _compare(criterion, v, target)
+    reward = constant("reward", reward, v, [len(v)], v.shape)
+    done = torch.zeros_like(reward) if done is None else constant("done", done, v, reward.shape)
+    if reward.ndim == 2:  # each entry is a sample of its own
+        if isinstance(weight, Tensor) and weight.numel() > 1:
+            weight = constant("weight", weight, v, v.shape).flatten()
+        entries = v_1step_td_data(v.flatten(), next_v.flatten(), reward.flatten(), done.flatten(), weight)
+        loss, errors = v_1step_td_error(entries, gamma, criterion)
+        return loss, errors.reshape(v.shape)
+    errors = _compare(criterion, v, one_step_target(next_v, reward, done, gamma))
     return weighted_mean(errors, weight), errors
 
 

@@ -1,16 +1,21 @@
 """Checkpoint files: tensors and plain values only, so that opening one runs no code."""
 
+import os
 import pickle
+import weakref
+import zipfile
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from gymnasium import Space, spaces
 
 from gridworld.files import FilePath, replacing
+from rlbook.training.migration import from_format_1
 
-FORMAT = 1
+FORMAT = 2
+LARGE_BYTES = 2**22  # a larger column of replay stays in the file until its buffer asks for it
 
 
 def file_to_write(path: FilePath) -> Path:
@@ -24,22 +29,23 @@ def write_checkpoint(path: FilePath, contents: dict[str, Any]) -> None:
     """Write beside the file and then swap, so that a crash leaves the old checkpoint whole."""
     with replacing(path) as partial:
         with partial.open("wb") as file:
-            torch.save({"format": FORMAT, **contents}, file)
+            torch.save({**contents, "format": FORMAT}, file)
         if unsafe := torch.serialization.get_unsafe_globals_in_checkpoint(partial):
             raise ValueError(f"a checkpoint can hold only tensors and plain values, not {unsafe}")
 
 
 def read_checkpoint(path: FilePath) -> dict[str, Any]:
-    """A checkpoint's contents, on the CPU."""
-    with Path(path).expanduser().open("rb") as file:
-        try:
-            contents = torch.load(file, map_location="cpu", weights_only=True)
-        except pickle.UnpicklingError as error:
-            raise ValueError(
-                f"{path} is not a checkpoint, or holds more than tensors and plain values and is not safe to open"
-            ) from error
-        except Exception as error:
-            raise ValueError(f"{path} is cut short, damaged, or not a checkpoint") from error
+    """A checkpoint's contents, on the CPU and in the present format. A large column of replay is a `StoredRows`."""
+    file = _OpenCheckpoint(path)
+    try:
+        file.verify()
+        contents = file.mapped()
+    except pickle.UnpicklingError as error:
+        raise ValueError(
+            f"{path} is not a checkpoint, or holds more than tensors and plain values and is not safe to open"
+        ) from error
+    except Exception as error:
+        raise ValueError(f"{path} is cut short, damaged, or not a checkpoint") from error
     if (
         not isinstance(contents, dict)
         or not isinstance(contents.get("format"), int)
@@ -50,37 +56,61 @@ def read_checkpoint(path: FilePath) -> dict[str, Any]:
         raise ValueError(
             f"{path} has format {contents['format']}, and this rlbook reads up to {FORMAT}: upgrade it"
         )
-    return contents
+    contents = _unmapped(contents, file, ())
+    return from_format_1(contents) if contents["format"] == 1 else contents
 
 
-_ARGUMENTS = {
-    "Box": ("low", "high"),
-    "Discrete": ("n", "start"),
-    "MultiDiscrete": ("nvec", "start"),
-    "MultiBinary": ("n",),
-}
+def holds_replay(path: FilePath) -> bool:
+    """Whether there is a checkpoint at this path, with a replay buffer in it."""
+    try:
+        return "replay" in _OpenCheckpoint(path).mapped()["parts"]
+    except Exception:
+        return False
 
 
-def space_to_plain(space: Space) -> dict[str, Any]:
-    """A space as plain values."""
-    if isinstance(space, spaces.Dict):
-        return {"kind": "Dict", "parts": {key: space_to_plain(part) for key, part in space.items()}}
-    if isinstance(space, spaces.Tuple):
-        return {"kind": "Tuple", "parts": [space_to_plain(part) for part in space]}
-    kind = next(kind for kind in _ARGUMENTS if isinstance(space, getattr(spaces, kind)))
-    arguments = {name: np.asarray(getattr(space, name)).tolist() for name in _ARGUMENTS[kind]}
-    return {"kind": kind, "dtype": str(space.dtype), **arguments}
+class _OpenCheckpoint:
+    """A file that stays open, so that every read is of the same one even if a run replaces it meanwhile."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.file = Path(path).expanduser().open("rb")
+        weakref.finalize(self, self.file.close)
+
+    def verify(self) -> None:
+        """torch writes a checksum for each part of its zip file, but does not look at them."""
+        if damaged := zipfile.ZipFile(self.file).testzip():
+            raise ValueError(f"{damaged} has the wrong checksum")
+
+    def mapped(self) -> Any:
+        """The contents, with tensors that take up memory only as they are read, and until they are all dropped."""
+        self.file.seek(0)
+        # Windows has no such name for an open file, but lets nobody replace it.
+        name = f"/dev/fd/{self.file.fileno()}" if os.name == "posix" else self.file.name
+        return torch.load(name, map_location="cpu", weights_only=True, mmap=True)
 
 
-def space_from_plain(plain: dict[str, Any]) -> Space:
-    """The inverse of `space_to_plain`."""
-    kind = plain["kind"]
-    if kind == "Dict":
-        return spaces.Dict([(key, space_from_plain(part)) for key, part in plain["parts"].items()])
-    if kind == "Tuple":
-        return spaces.Tuple([space_from_plain(part) for part in plain["parts"]])
-    if kind == "Box":
-        low, high = (np.array(plain[end], plain["dtype"]) for end in ("low", "high"))
-        return spaces.Box(low, high, dtype=plain["dtype"])
-    typed = {} if kind == "MultiBinary" else {"dtype": plain["dtype"]}
-    return getattr(spaces, kind)(**{name: plain[name] for name in _ARGUMENTS[kind]}, **typed)
+class StoredRows:
+    """A column of replay that is still in its file. Reading it in slices spares a second copy of the buffer."""
+
+    def __init__(self, file: _OpenCheckpoint, keys: tuple, length: int) -> None:
+        self._file, self._keys, self._length = file, keys, length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, rows: slice) -> torch.Tensor:
+        return reduce(getitem, self._keys, self._file.mapped())[rows]
+
+
+def _unmapped(value: Any, file: _OpenCheckpoint, keys: tuple) -> Any:
+    """The value, with each tensor read out of the file. Dicts and lists are changed in place."""
+    if isinstance(value, torch.Tensor):
+        is_column = "replay" in keys and "columns" in keys
+        return (
+            StoredRows(file, keys, len(value)) if is_column and value.nbytes > LARGE_BYTES else value.clone()
+        )
+    if type(value) is tuple:
+        return tuple(_unmapped(list(value), file, keys))
+    if isinstance(value, dict | list):
+        for key, part in list(value.items() if isinstance(value, dict) else enumerate(value)):
+            value[key] = _unmapped(part, file, (*keys, key))
+    return value

@@ -8,8 +8,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from gridworld.interop import clear_memory, time_limit
 from rlbook import checks
 from rlbook.experience.environments import EnvSource, env_maker, env_seeds, reset_env, step_env
+
+LONGEST_EPISODE = 10_000  # steps, in an environment with no time limit
 
 
 def evaluate(
@@ -18,30 +21,39 @@ def evaluate(
     *,
     episodes: int = 10,
     seed: int | None = 0,
-    max_steps: int = 10_000,
+    max_steps: int | None = None,
     action_mask: bool | None = None,
+    greedy: bool = True,
 ) -> np.ndarray:
     """The undiscounted return of each of some episodes on a fresh environment, [episodes].
 
     Args:
-        policy: An agent, whose `act(obs)` is greedy, or any function from an observation to an action.
+        policy: An agent, or any function from an observation to an action.
         env: An id, a function that makes an environment, or one to copy. By default, the agent's own.
         episodes: How many to play.
         seed: The same seed gives the same episodes.
-        max_steps: An episode is stopped here, with a warning, in case the environment has no time limit.
+        max_steps: An episode is stopped here, with a warning. By default, at the env's time limit, or 10,000.
         action_mask: Call the policy with `mask=` as well. By default, just if it is an agent with that setting.
+        greedy: With False, an agent samples or explores as it does while learning.
     """
     if env is None and not hasattr(policy, "make_env"):
         raise ValueError("this policy has no environment of its own: pass env=")
-    seeds, player = env_seeds(seed, checks.count("episodes", episodes)), Player(policy, seed, action_mask)
+    seeds = env_seeds(seed, checks.count("episodes", episodes))
+    player = Player(policy, seed, action_mask, greedy)
     with closing(policy.make_env() if env is None else env_maker(env)()) as world:
-        return np.array([sum(player.play(world, episode_seed, max_steps)) for episode_seed in seeds])
+        limit = (time_limit(world) or LONGEST_EPISODE) if max_steps is None else max_steps
+        return np.array([sum(player.play(world, episode_seed, limit)) for episode_seed in seeds])
 
 
 class Player:
     """Plays an agent or a function, without disturbing the agent's generators or memory."""
 
-    def __init__(self, policy: Any, seed: int | None, action_mask: bool | None = None) -> None:
+    def __init__(
+        self, policy: Any, seed: int | None, action_mask: bool | None = None, greedy: bool = True
+    ) -> None:
+        if not (greedy or hasattr(policy, "act")):
+            raise ValueError("greedy=False is for an agent: a function decides for itself how it acts")
+        self.options = {} if greedy else {"greedy": False}
         own = getattr(getattr(policy, "config", None), "action_mask", False)
         self.masks = own if action_mask is None else action_mask
         self.policy = policy.for_evaluation(seed) if hasattr(policy, "for_evaluation") else policy
@@ -51,10 +63,12 @@ class Player:
         act = getattr(self.policy, "act", self.policy)
         if hasattr(self.policy, "act") and hasattr(self.policy, "reset"):
             self.policy.reset()
+        else:
+            clear_memory(self.policy)
         obs, mask = reset_env(env, seed, self.masks)
         yield 0.0
         for _ in range(checks.count("max_steps", max_steps)):
-            action = act(obs, mask=mask) if self.masks else act(obs)
+            action = act(obs, mask=mask, **self.options) if self.masks else act(obs, **self.options)
             obs, reward, terminated, truncated, mask = step_env(env, action, self.masks)
             yield reward
             if terminated or truncated:

@@ -1,17 +1,19 @@
 """The one training loop."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
-from functools import partial
+from contextlib import ExitStack, closing
 from typing import Any, Protocol
 
 from rlbook import checks
 from rlbook.distributed.ranks import ALONE
-from rlbook.interrupts import patient_interrupts
+from rlbook.experience.environments import SHARED, times_made
+from rlbook.interrupts import StopRequest, patient_interrupts
+from rlbook.locks import locked
 from rlbook.training import reports
 from rlbook.training.checkpoint import FilePath, file_to_write
 from rlbook.training.evaluation import evaluate
 from rlbook.training.history import History
+from rlbook.training.stopping import saving_on_error
 
 
 class Learner(Protocol):
@@ -35,7 +37,7 @@ def train(
     eval_episodes: int = 10,
     checkpoint: FilePath | None = None,
     checkpoint_every: int = 10_000,
-    checkpoint_replay: bool = False,
+    checkpoint_replay: bool | None = None,
     live: bool = False,
     tensorboard: FilePath | None = None,
 ) -> History:
@@ -51,9 +53,9 @@ def train(
         callback: Called with the agent after every round. Returning True stops the run.
         eval_every: Every this many steps, record the mean of `evaluate` as the metric "eval_return".
         eval_episodes: How many episodes that takes.
-        checkpoint: A file to save to every `checkpoint_every` steps, at the end, on Ctrl-C, and after an error.
+        checkpoint: A file to save to every `checkpoint_every` steps, at the end, and however the run is stopped.
         checkpoint_every: See `checkpoint`.
-        checkpoint_replay: Include the replay buffer.
+        checkpoint_replay: Include the replay buffer. By default, just if the file already holds one.
         live: In a notebook, draw the history as it grows.
         tensorboard: A folder for TensorBoard's scalars and histograms.
     """
@@ -68,11 +70,14 @@ def train(
     ranks.require_same("length of run", limits)
     if ranks.rank > 0:
         progress, live, tensorboard, checkpoint = False, False, None, None
-    save, first_step = _saver(agent, checkpoint, checkpoint_replay), agent.steps
     done = {"steps": lambda: agent.steps, "episodes": lambda: len(agent.history)}
     limits = {unit: done[unit]() + more for unit, more in limits.items()}
-    jobs = _periodic_jobs(agent, eval_every, eval_episodes, save, checkpoint_every)
     with ExitStack() as stack:
+        stop = stack.enter_context(patient_interrupts())
+        saver = _Saver(agent, checkpoint, checkpoint_replay, stop)
+        jobs = _periodic_jobs(agent, eval_every, eval_episodes, saver.save, checkpoint_every)
+        if saver.path is not None:
+            stack.enter_context(locked(saver.path))
         if progress:
             unit, total = next(iter(limits.items()))
             jobs.append(stack.enter_context(reports.progress_bar(agent, done[unit], total, unit[:-1])))
@@ -80,28 +85,50 @@ def train(
             jobs.append(stack.enter_context(reports.live_plot(agent)))
         if tensorboard is not None:
             jobs.append(stack.enter_context(reports.tensorboard_log(agent, tensorboard)))
-        with patient_interrupts() as interrupts:
+        with saving_on_error(saver.save_any_progress, stop):
             while all(done[unit]() < limit for unit, limit in limits.items()):
-                _advance(agent, save if agent.steps > first_step else lambda: None)
+                _advance(agent)
+                saver.has_advanced = True
                 for job in jobs:
                     job()
                 has_asked = callback is not None and _is_true(callback(agent))
-                if ranks.any(has_asked or bool(interrupts)):
+                if ranks.any(has_asked or bool(stop)):
                     break
-        save()
-    if ranks.any(bool(interrupts)):  # which also holds the others until rank 0 has saved
+        saver.save()
+        with stop.deferred():
+            is_stopped = ranks.any(bool(stop))  # which also holds the others until rank 0 has saved
+    if is_stopped:
         raise KeyboardInterrupt
     return agent.history
 
 
-def _advance(agent: Learner, save: reports.Report) -> None:
+class _Saver:
+    """Writes a run's checkpoint, if it has one."""
+
+    def __init__(self, agent: Any, path: FilePath | None, replay: bool | None, stop: StopRequest) -> None:
+        self.agent = agent
+        self.path = None if path is None else file_to_write(path)
+        self.options = {} if replay is None else {"replay": replay}
+        self.stop = stop
+        self.first_step = agent.steps
+        self.has_advanced = False
+
+    def save(self) -> None:
+        if self.path is not None:
+            with self.stop.deferred():
+                self.agent.save(self.path, **self.options)
+
+    def save_any_progress(self) -> None:
+        """A run that fails before its first step must not replace the checkpoint of one that worked."""
+        if self.has_advanced or self.agent.steps > self.first_step:
+            self.save()
+
+
+def _advance(agent: Learner) -> None:
     try:
         agent.advance()
     except FloatingPointError as error:
         raise FloatingPointError(f"training stopped at step {agent.steps:,}: {error}") from error
-    except Exception:
-        save()  # it is usually an environment or a worker that has failed, and the agent is sound
-        raise
 
 
 def _is_true(result: Any) -> bool:
@@ -109,14 +136,8 @@ def _is_true(result: Any) -> bool:
     return (result.item() if getattr(result, "ndim", None) == 0 else result) is True
 
 
-def _saver(agent: Any, path: FilePath | None, replay: bool) -> reports.Report:
-    if path is None:
-        return lambda: None
-    return partial(agent.save, file_to_write(path), **{"replay": True} if replay else {})
-
-
 def _periodic_jobs(
-    agent: Learner,
+    agent: Any,
     eval_every: int | None,
     eval_episodes: int,
     save: reports.Report,
@@ -128,6 +149,10 @@ def _periodic_jobs(
         )
 
     checks.count("eval_episodes", eval_episodes)
+    if eval_every is not None and hasattr(agent, "make_env"):
+        with closing(agent.make_env()) as env:
+            if times_made(env) > 1:  # evaluation would reset the episode that is being learned from
+                raise ValueError(SHARED)
     jobs = (
         []
         if eval_every is None

@@ -22,6 +22,7 @@ def record(
     seed: int | None = 0,
     max_steps: int = 1000,
     action_mask: bool | None = None,
+    greedy: bool = True,
 ) -> float:
     """Write the first episode that `evaluate` would play to a GIF, and return its total reward.
 
@@ -30,7 +31,7 @@ def record(
     rewards: list[float] = []
 
     def frames(world: gymnasium.Env) -> Iterator[Image.Image]:
-        for reward in Player(policy, seed, action_mask).play(world, env_seeds(seed, 1)[0], max_steps):
+        for reward in Player(policy, seed, action_mask, greedy).play(world, env_seeds(seed, 1)[0], max_steps):
             rewards.append(reward)
             yield Image.fromarray(world.render())  # type: ignore
 

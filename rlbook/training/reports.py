@@ -65,7 +65,7 @@ def tensorboard_log(agent: Any, folder: str | os.PathLike[str]) -> Iterator[Repo
     """Scalars for the history's returns and metrics, and histograms of the agent's `histograms()` if it has any."""
     from torch.utils.tensorboard import SummaryWriter
 
-    with SummaryWriter(os.fspath(folder)) as writer:
+    with SummaryWriter(os.path.expanduser(folder)) as writer:
         written = agent.steps
 
         def scalars() -> None:

@@ -142,3 +142,28 @@ def test_another_map_is_noticed_through_a_time_limit():
         Demonstrations.record(LINE, lambda obs: 1, 1).check(
             gymnasium.wrappers.TimeLimit(GridWorld.from_text("SG."), 9)
         )
+
+
+@pytest.mark.parametrize("actions", ["compass", "turn-forward-jump"])
+@pytest.mark.parametrize("obs", ["index", "onehot", "xy", "image", "window"])
+def test_another_map_is_noticed_whatever_is_observed(obs, actions):
+    env, other = (
+        GridWorld.from_text(text, obs=obs, actions=actions, slip=0.2) for text in ("S..\n..G", "S#.\n..G")
+    )
+    env.action_space.seed(0)
+    shown = Demonstrations.record(env, lambda _: env.action_space.sample(), episodes=5)
+    shown.check(env)
+    with pytest.raises(ValueError, match="cannot happen here"):
+        shown.check(other)
+
+
+def test_values_outside_a_box_are_refused_but_for_rounding():
+    box = spaces.Box(0, 0.3, (1,))
+
+    def shown(obs, action):
+        return Demonstrations.from_steps(box, box, [([0.0], [action], 0, [obs], True, False)])
+
+    shown(0.3 + 1e-7, 0.0).check_spaces(box, box)
+    for obs, action, name in [(30.0, 0.0, "next_obs holds 30"), (0.0, -1.0, "action holds -1")]:
+        with pytest.raises(ValueError, match=name):
+            shown(obs, action).check_spaces(box, box)

@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 
@@ -79,3 +81,51 @@ def test_a_map_at_the_limit_is_read():
     env = GridWorld.from_text(["S" + "." * 999] * 1000)
     assert env.shape == (1000, 1000)
     assert np.array_equal(env.layout.starts, np.arange(1000) * 1000)
+
+
+SHEET = [["S", "", "", "#", ""], ["", "#", "", "", ""], ["", "", "", "", ""], ["#", "", "", "", "G"]]
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("floor", ["", "."])
+def test_a_map_from_a_spreadsheet_has_floor_in_its_empty_cells(floor, delimiter, quoting, tmp_path):
+    with open(tmp_path / "map.csv", "w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(
+            [x or floor for x in r] for r in SHEET
+        )
+    symbols = GridWorld.from_file(tmp_path / "map.csv").layout.symbols
+    assert symbols.tolist() == [[cell or "." for cell in row] for row in SHEET]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("S\t#\t\n\t#\tG", ["S#.", ".#G"]),
+        ("S\t#\n\t\n#\tG", ["S#", "..", "#G"]),
+        (",,\n,S,.\n,.,G\n,,", ["S.", ".G"]),
+        ("\tS\t#\n\t#\tG", ["S#", "#G"]),
+        ("\tS\t\t.\t\n.\t\tG", ["S.", ".G"]),
+        ("  S # H\n  H # G", ["S#H", "H#G"]),
+        ("S .  .\n. . G", ["S..", "..G"]),
+    ],
+)
+def test_empty_cells_are_told_from_margins_and_spacing(text, rows):
+    assert list(map("".join, GridWorld.from_text(text).layout.symbols)) == rows
+
+
+def test_a_comma_that_is_a_cell_separates_nothing():
+    assert GridWorld.from_text("S,G", cells={",": Cell(1)}).shape == (1, 3)
+
+
+@pytest.mark.parametrize("text", ["S #H\n#H G", "S   G", "S# \n #G", "S. #\n#. G", "#S #\n# G#\n## #"])
+def test_spaces_for_floor_are_named(text):
+    with pytest.raises(ValueError, match="spaces for floor"):
+        GridWorld.from_text(text)
+
+
+@pytest.mark.parametrize("title", ["Four rooms", "# first try", "Fig 1"])
+@pytest.mark.parametrize("rows", [CLEAN, "S,,\n,,G"])
+def test_a_title_is_named(title, rows):
+    with pytest.raises(ValueError, match="line 1 is not a row"):
+        GridWorld.from_text(f"{title}\n{rows}")

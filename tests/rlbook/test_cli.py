@@ -175,3 +175,7 @@ def test_a_mistake_gets_one_line_and_leaves_no_run(refusal, line, cause):
 )
 def test_settings_are_read_as_people_type_them(flags, settings):
     assert repr(read_settings(flags, DQNConfig)) == repr(settings)
+
+
+def test_an_endless_count_is_one_line(refusal):
+    assert "--checkpoint-every" in refusal(f"{TRAIN} --checkpoint-every inf")

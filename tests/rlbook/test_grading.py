@@ -1,11 +1,13 @@
 """`rlbook grade`, on notebooks as students hand them in."""
 
 import csv
+import io
 import os
 import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import nbformat
 import psutil
@@ -13,7 +15,6 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from rlbook.cli import main
-from rlbook.exercises import grading
 
 WEEK = """
 from rlbook.exercises import Exercise
@@ -126,9 +127,9 @@ def test_ctrl_c_stops_the_whole_run_and_keeps_the_finished_rows(folder, tmp_path
     assert list(rows("grades.csv")) == ["a.ipynb"]
 
 
-def test_a_huge_file_is_not_opened(folder, monkeypatch):
-    hand_in(folder / "a.ipynb", DOUBLE)
-    monkeypatch.setattr(grading, "MAX_BYTES", 10)
+def test_a_huge_file_is_not_opened(folder):
+    with open(folder / "a.ipynb", "wb") as file:
+        file.truncate(50_000_001)
     main(["grade", "class", "--exercises", "week.py"])
     assert "it is over" in rows("grades.csv")["a.ipynb"][-1]
 
@@ -140,7 +141,7 @@ def test_a_huge_file_is_not_opened(folder, monkeypatch):
         ("empty --exercises week.py", "no notebooks"),
         ("class --exercises 77", "no chapter 77"),
         ("class --exercises weak.py", "weak.py is neither"),
-        ("class --exercises empty/none.py", "defines no Exercise"),
+        ("class --exercises none.py", "defines no Exercise"),
         ("class --exercises week.py week.py", "two exercises are called double"),
         ("class --exercises week.py --timeout 0", "positive number"),
         ("class --exercises week.py --out week.py", "--overwrite"),
@@ -149,7 +150,7 @@ def test_a_huge_file_is_not_opened(folder, monkeypatch):
 def test_mistakes_are_named_before_anything_is_written(folder, tmp_path, capsys, arguments, message):
     hand_in(folder / "a.ipynb", DOUBLE)
     (tmp_path / "empty").mkdir()
-    (tmp_path / "empty" / "none.py").touch()
+    (tmp_path / "none.py").touch()
     with pytest.raises(SystemExit):
         main(["grade", *arguments.split()])
     assert message in capsys.readouterr().err
@@ -180,3 +181,73 @@ def test_a_lecturers_modules_and_a_students_do_not_mix(folder, tmp_path):
         "ModuleNotFoundError in code cell 1",
     ]
     assert "expected  2\n    returned  3" in (tmp_path / "grades.csv").read_text(encoding="utf-8")
+
+
+def zipped(files):
+    with zipfile.ZipFile(contents := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return contents.getvalue()
+
+
+def test_a_zip_of_everyone_s_work_in_every_form_gives_everyone_a_row(folder, tmp_path):
+    notebook = nbformat.writes(new_notebook(cells=[new_code_cell(DOUBLE)]))
+    files = {
+        "ann/hw.zip": zipped({"../../../escaped.ipynb.txt": notebook, "data.zip": zipped({"x.csv": ""})}),
+        "bo/hw.py": f"from helper import square\n1 / 0\n{DOUBLE}",
+        "bo/helper.py": SQUARE,
+        "cy/hw.ipynb.json": notebook,
+        "di/hw.pdf": "",
+        "ed/hw.zip": "not a zip",
+        "flo/hw.zip": zipped({"hw.ipynb": notebook, "huge": bytes(200_000_001)}),
+        "gus/": "",
+    }
+    (tmp_path / "all.zip").write_bytes(zipped(files))
+    main(["grade", "all.zip", "--exercises", "week.py"])
+    table = rows("grades.csv")
+    assert {name: row[0] for name, row in table.items()} == {
+        "ann/hw.zip/escaped.ipynb.txt": "1",
+        "bo/hw.py": "2",
+        "cy/hw.ipynb.json": "1",
+        **dict.fromkeys(["di/hw.pdf", "ed/hw.zip", "flo/hw.zip", "gus"], "0"),
+    }
+    reasons = {
+        "di/hw.pdf": "cannot be marked",
+        "ed/hw.zip": "unpacked",
+        "flo/hw.zip": "200 MB",
+        "gus": "nothing",
+    }
+    assert all(reason in table[name][-1] for name, reason in reasons.items())
+
+
+def test_a_lecturer_s_file_can_open_one_beside_it_or_else_nothing_is_marked(folder, tmp_path, capsys):
+    hand_in(folder / "a.ipynb", DOUBLE)
+    (tmp_path / "cases.json").write_text("[[1], [3]]")
+    late = WEEK.replace("2 * x", "len(open('cases.json').name) * x")
+    (tmp_path / "week.py").write_text(late)
+    with pytest.raises(SystemExit):
+        main(["grade", "class", "--exercises", "week.py"])
+    assert "nobody could pass" in capsys.readouterr().err
+    (tmp_path / "week.py").write_text(
+        "import json" + WEEK.replace("[(1,), (3,)]", "list(map(tuple, json.load(open('cases.json'))))")
+    )
+    main(["grade", "class", "--exercises", "week.py"])
+    assert rows("grades.csv")["a.ipynb"][0] == "1"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends signals")
+@pytest.mark.parametrize("stop", ["terminate", "kill"])
+def test_no_process_or_folder_of_a_student_s_outlives_the_command(folder, tmp_path, job, survivors, stop):
+    started, scratch = tmp_path / "started", tmp_path / "scratch"
+    scratch.mkdir()
+    child = "subprocess.Popen(['sleep', '100'], start_new_session=True)"
+    hand_in(
+        folder / "a.ipynb",
+        f"import subprocess\n{child}\nopen({str(started)!r}, 'w').close()\nwhile True: pass",
+    )
+    command = ["-m", "rlbook", "grade", "class", "--exercises", "week.py"]
+    process = job(command, until=started.exists, env={**os.environ, "TMPDIR": str(scratch)})
+    family = process.children(recursive=True)
+    getattr(process, stop)()
+    assert not survivors([process, *family])
+    assert not list(scratch.iterdir())

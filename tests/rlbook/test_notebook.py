@@ -31,7 +31,7 @@ def test_a_claim_must_be_a_comparison(value):
 
 
 def test_a_false_claim_fails_the_test_run(tmp_path):
-    for name in ("conftest.py", "pyproject.toml"):
+    for name in ("conftest.py", "constraints.txt", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "book").mkdir()
     cells = [f"from rlbook.notebook import claim\nclaim('it holds', {holds})" for holds in (True, False)]

@@ -30,7 +30,8 @@ def gather() -> None:
     """Lay the pages out as they are in the repository, so that their links hold. The README is the front page."""
     for folder in ("book", "docs"):
         shutil.copytree(ROOT / folder, SOURCE / folder, ignore=_not_pages)
-    shutil.copy(ROOT / "CONTRIBUTING.md", SOURCE)
+    for page in ("CHANGELOG.md", "CONTRIBUTING.md"):
+        shutil.copy(ROOT / page, SOURCE)
     (SOURCE / "api").mkdir()
     modules = reference.public_modules()
     for module in modules:

@@ -90,8 +90,11 @@ def test_a_bad_ending_keeps_the_weights_and_leaves_no_process(ending, tmp_path, 
         if ending == "killed" and agent.steps > 100 and psutil.pid_exists(pids[1]):
             psutil.Process(pids[1]).kill()
         if (ending == "interrupted" and agent.steps > 100) or ending == "interrupted at the start":
-            for pid in [*pids, os.getpid()]:  # as a terminal or Jupyter does
+            for pid in (
+                [] if os.name == "nt" else pids
+            ):  # as a terminal does; on Windows, os.kill would end them
                 os.kill(pid, signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
     agent = rlbook.A3C(lambda: TransformReward(gymnasium.make("CartPole-v1"), pay))
     before = weights(agent)

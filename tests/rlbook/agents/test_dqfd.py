@@ -106,3 +106,19 @@ def test_other_demonstrations_and_priorities_after_loading(tmp_path):
     assert agent.demonstrated.replay.tree[:4].tolist() == [1] * 4
     agent.use_demonstrations(RIGHT + RIGHT)
     assert len(agent.demonstrated.replay) == 8
+
+
+def test_with_priorities_the_demonstrations_still_carry_their_share_of_the_weight():
+    agent = rlbook.DQfD(LINE, RIGHT, prioritised=True, priority_beta=1, priority_alpha=1, **QUICK)
+    agent.learn(40)
+    agent.replay.update_priorities(torch.arange(40), torch.linspace(0.2, 2, 40))
+    agent.demonstrated.replay.update_priorities(torch.arange(4), torch.full((4,), 3.0))
+    samples = []
+    agent.learn_from = lambda sample: (samples.append(sample), torch.ones(8))
+    for replay in (agent.replay, agent.demonstrated.replay):
+        replay.update_priorities = lambda *_: None
+    for _ in range(400):
+        agent.learn_from_replay()
+    weights, is_shown = (torch.cat([getattr(x, name) for x in samples]) for name in ("weight", "is_shown"))
+    assert weights[is_shown].sum() / weights.sum() == pytest.approx(0.25, abs=0.02)
+    assert weights.max() == pytest.approx(1)

@@ -9,6 +9,8 @@ import torch
 import rlbook
 from rlbook.training import WorkerError
 
+TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # its version varies
+
 
 def noting_pids(folder, fail_after=None):
     """A maker of environments that leave a file named for their process, and another when they are closed."""
@@ -26,7 +28,7 @@ def noting_pids(folder, fail_after=None):
         def close(self):
             (folder / f"{os.getpid()}.closed").touch()
 
-    return lambda: Noting(gymnasium.make("Taxi-v4", max_episode_steps=7))
+    return lambda: Noting(gymnasium.make(TAXI, max_episode_steps=7))
 
 
 def pids(folder, kind="stepped"):
@@ -37,9 +39,7 @@ def pids(folder, kind="stepped"):
     ("kind", "settings"), [(rlbook.PPO, {"n_steps": 16}), (rlbook.DQN, {"learning_starts": 24, "n_steps": 3})]
 )
 def test_workers_give_the_same_run_and_close_ends_them(kind, settings, tmp_path, weights):
-    here = kind(
-        lambda: gymnasium.make("Taxi-v4", max_episode_steps=7), n_envs=3, action_mask=True, **settings
-    )
+    here = kind(lambda: gymnasium.make(TAXI, max_episode_steps=7), n_envs=3, action_mask=True, **settings)
     apart = kind(noting_pids(tmp_path), n_envs=3, env_workers=2, action_mask=True, **settings)
     here.learn(150), apart.learn(150)
     assert torch.equal(weights(here), weights(apart))

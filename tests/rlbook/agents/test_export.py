@@ -14,6 +14,8 @@ from torch.utils._pytree import tree_leaves, tree_map
 import rlbook
 from rlbook.experience import SpaceError
 
+TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # its version varies
+
 BOX = spaces.Box(np.float32([-1, 10]), np.float32([3, 20]))
 NESTED = spaces.Dict(
     a=spaces.Box(0, 255, (8, 8, 3), np.uint8), b=spaces.Tuple([spaces.Discrete(3, start=2), BOX])
@@ -137,9 +139,9 @@ def test_missing_or_misshapen_inputs_are_named():
     with pytest.raises(ValueError, match=r"\['B', 4\], not \[2, 3\]"):
         rlbook.DQN("CartPole-v1").policy_module()(torch.zeros(2, 3))
     with pytest.raises(ValueError, match="needs mask="):
-        rlbook.DQN("Taxi-v4", action_mask=True).policy_module()(torch.tensor(0))
+        rlbook.DQN(TAXI, action_mask=True).policy_module()(torch.tensor(0))
     for mask in (torch.zeros(2, 6), torch.ones(6, 2, dtype=torch.bool)):
         with pytest.raises(ValueError, match=r"integer tensor of shape \[2, 6\]"):
-            rlbook.DQN("Taxi-v4", action_mask=True).policy_module()(torch.tensor([0, 1]), mask)
+            rlbook.DQN(TAXI, action_mask=True).policy_module()(torch.tensor([0, 1]), mask)
     with pytest.raises(ValueError, match="memory="):
         rlbook.RecurrentPPO("CartPole-v1").policy_module()(torch.zeros(4))

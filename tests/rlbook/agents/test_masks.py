@@ -12,6 +12,8 @@ import rlbook
 from rlbook.experience import Collector, ReplayBuffer, SpaceError
 from rlbook.schedules import Linear
 
+TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # its version varies
+
 LEGAL = np.array([[1, 0, 1, 0], [0, 1, 1, 0], [0, 0, 0, 1]], np.int8)
 REFUSE = (rlbook.BDQ, rlbook.DQfD, rlbook.SAC)
 
@@ -71,7 +73,7 @@ def test_an_agent_obeys_masks_everywhere_or_refuses(make, tmp_path):
     assert np.isfinite(agent.learn(200)["loss"].values).all()
     assert set(rlbook.evaluate(agent)) <= {-7, -8, -9, -10}
     assert {agent.act(0, greedy, mask=[0, 1, 0, 0]) for greedy in (True, False) for _ in range(5)} == {2}
-    with pytest.warns(UserWarning, match="without mask="):
+    with pytest.raises(ValueError, match="needs mask="):
         agent.act(0)
 
 
@@ -161,9 +163,9 @@ def test_replay_gives_the_mask_at_each_end_of_a_window():
 
 
 def test_a_masked_taxi_never_pays_for_an_illegal_pickup():
-    history = rlbook.DQN("Taxi-v4", action_mask=True).learn(episodes=2)
+    history = rlbook.DQN(TAXI, action_mask=True).learn(episodes=2)
     assert (history.returns >= -history.lengths).all()
-    history = rlbook.DQN("Taxi-v4").learn(episodes=2)
+    history = rlbook.DQN(TAXI).learn(episodes=2)
     assert (history.returns < -history.lengths).all()
 
 

@@ -14,6 +14,7 @@ from gymnasium.wrappers import TransformObservation, TransformReward
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rlbook
+from gridworld import GridWorld
 from rlbook.training import History
 
 OBS = np.array([0.1, -0.2, 0.03, 0.4], np.float32)
@@ -89,7 +90,7 @@ def test_ctrl_c_leaves_the_agent_usable(presses, tmp_path):
         agent.learn(1000, checkpoint=tmp_path / "agent.pt")
     assert signal.getsignal(signal.SIGINT) is handler
     assert agent.steps == (52 if presses == 1 else 49)
-    assert (tmp_path / "agent.pt").exists() == (presses == 1)
+    assert rlbook.load(tmp_path / "agent.pt").steps == agent.steps
     episodes = len(agent.history)
     assert len(agent.learn(100)) > episodes > 0
 
@@ -122,7 +123,7 @@ def test_bad_files_are_refused_with_the_cause(tmp_path):
         (lambda: path.write_bytes(whole[: len(whole) // 2]), "cut short"),
         (lambda: path.write_bytes(b""), "cut short"),
         (lambda: torch.save({**contents, "steps": fractions.Fraction(1, 2)}, path), "not safe"),
-        (lambda: torch.save({**contents, "format": 2}, path), "has format 2"),
+        (lambda: torch.save({**contents, "format": 3}, path), "has format 3"),
         (lambda: torch.save({"weight": torch.ones(1)}, path), "not an rlbook checkpoint"),
     ]:
         spoil()
@@ -170,3 +171,44 @@ def test_a_checkpoint_of_format_1_still_loads():
     )
     assert agent.history.lengths.tolist() == [16, 19, 20]
     agent.learn(20)
+
+
+@pytest.mark.parametrize("name", ["learning_rate", "gamma", "epsilon"])
+def test_assigning_to_a_setting_says_how_to_change_it(name, tmp_path):
+    agent = quick()
+    with pytest.raises(AttributeError, match=rf"restore\(path, {name}="):
+        setattr(agent, name, 0)
+    agent.save(tmp_path / "agent.pt")
+    assert getattr(agent.restore(tmp_path / "agent.pt", **{name: 0}).config, name) == 0
+
+
+def test_an_apple_gpu_is_refused_by_name():
+    with pytest.raises(ValueError, match='device="mps"'):
+        quick(device="mps")
+
+
+def test_evaluation_can_sample_and_every_episode_starts_with_a_blank_memory():
+    agent = rlbook.RecurrentPPO("CartPole-v1")
+    sampled = rlbook.evaluate(agent, episodes=6, greedy=False)
+    assert sampled.tolist() == rlbook.evaluate(agent, episodes=6, greedy=False).tolist()
+    assert sampled.tolist() != rlbook.evaluate(agent, episodes=6).tolist()
+    with pytest.raises(ValueError, match="is for an agent"):
+        rlbook.evaluate(lambda obs: 0, "CartPole-v1", greedy=False)
+
+
+def test_a_function_that_calls_an_agent_with_memory_has_it_cleared_for_each_episode():
+    agent, first_values = rlbook.RecurrentPPO(GridWorld("4x4", max_steps=1)), []
+
+    def policy(obs):
+        first_values.append(agent.value(obs))
+        return agent.act(obs, greedy=False)
+
+    rlbook.evaluate(policy, agent.make_env, episodes=3)
+    rlbook.Demonstrations.record(agent.make_env, policy, episodes=3)
+    assert first_values == first_values[:1] * 6
+
+
+@pytest.mark.filterwarnings("error")
+def test_evaluation_plays_to_the_env_s_own_time_limit_however_long():
+    env = GridWorld.from_text("S#G", rewards={"step": -1}, max_steps=10_050)
+    assert rlbook.evaluate(lambda obs: 0, env, episodes=1) == [-10_050]

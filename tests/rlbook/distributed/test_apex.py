@@ -1,5 +1,6 @@
 """Ape-X, with a learner and two actors. Chapter 23 tests that it balances the pole."""
 
+import copy
 import time
 
 import gymnasium
@@ -187,3 +188,14 @@ def test_the_target_network_follows_the_count_of_updates():
         agent.learn(1)
         copied.append(all(map(torch.equal, agent.online.parameters(), agent.target.parameters())))
     assert (agent.updates, copied) == (7, [False, False, True, False, False, True, False])
+
+
+def test_updates_are_still_counted_when_float32_can_count_no_higher():
+    agent = rlbook.ApeX("CartPole-v1", learning_starts=32, batch_size=8, target_every=50)
+    agent.learn(64)
+    for state in agent.optimiser.state.values():
+        state["step"].fill_(2**24)
+    updates, target = agent.updates, copy.deepcopy(agent.target.state_dict())
+    agent.learn(13 * 32)
+    assert agent.updates == updates + 13 * 4
+    assert not any(torch.equal(target[name], x) for name, x in agent.target.state_dict().items())

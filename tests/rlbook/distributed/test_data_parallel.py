@@ -76,7 +76,7 @@ def test_two_ranks_balance_the_pole_and_rank_0_saves_for_one_process(on_ranks):
     assert torch.equal(state(first), state(second))
     assert (first.config, first.history.episodes) == (second.config, second.history.episodes)
     assert first.history["loss"].values.tolist() == second.history["loss"].values.tolist()
-    assert [file.name for file in folder.iterdir()] == ["0.pt"]
+    assert [file.name for file in folder.glob("*.pt")] == ["0.pt"]
     loaded = rlbook.load(folder / "0.pt")
     assert loaded.steps == loaded.config.total_steps
     assert rlbook.evaluate(loaded, episodes=20).mean() >= 475

@@ -2,6 +2,8 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import psutil
@@ -11,6 +13,7 @@ import torch
 import rlbook
 from rlbook import distributed
 from rlbook.experiments import load_sweep
+from rlbook.locks import locked
 from rlbook.workers import WorkerError
 
 RANKS = 2
@@ -55,8 +58,9 @@ def draw(seed, size, log):
 
 
 def swept(log, folder, seeds, ranks=None):
+    grid = {**GRID, "log": [str(log)]}
     with pytest.warns(RuntimeWarning, match="1 of .* runs failed"):
-        results = rlbook.sweep(draw, {**GRID, "log": [str(log)]}, seeds, folder, workers=1, ranks=ranks)
+        results = rlbook.sweep(draw, grid, seeds, folder, workers=1, ranks=ranks, resume=True)
     return [(row["size"], row["seed"], row["numbers"], bool(row["error"])) for row in results.rows]
 
 
@@ -67,8 +71,12 @@ def scene_sweeps(ranks, folder):
     if ranks.rank == 1:
         swept(folder / "apart.log", folder / "1", range(2))
     apart = swept(folder / "apart.log", folder / str(ranks.rank), range(4), ranks)
-    with pytest.raises(ValueError, match="same function, grid and seeds"):
+    with pytest.raises(ValueError, match="same function, libraries, grid and seeds"):
         rlbook.sweep(draw, {**GRID, "log": ["unused"]}, [ranks.rank], folder / "none", ranks=ranks)
+    with locked(folder / "shared") if ranks.rank == 0 else nullcontext():  # as another job would
+        ranks.any(False)
+        with ThreadPoolExecutor() as pool, pytest.raises(ValueError, match="another job is writing"):
+            pool.submit(rlbook.sweep, lambda seed: 0, {}, [0], folder / "shared", ranks=ranks).result()
     return folder, shared, apart
 
 

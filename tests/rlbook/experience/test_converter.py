@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from rlbook.experience import Converter, SpaceError
 from rlbook.nn import network_for
-from rlbook.training.checkpoint import space_from_plain, space_to_plain
+from rlbook.training.plain_spaces import space_from_plain, space_to_plain
 
 SPACES = [
     spaces.Discrete(3, start=-1),

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -18,15 +20,15 @@ def trimmed(x, axis=-1):
         (experiments.iqm, trimmed, SKEWED[:1]),
         (experiments.difference, lambda a, b, axis=-1: a.mean(axis) - b.mean(axis), SKEWED),
         (
-            lambda a, b: experiments.difference(a, b, statistic="iqm"),
+            partial(experiments.difference, statistic="iqm"),
             lambda a, b, axis=-1: trimmed(a, axis) - trimmed(b, axis),
             SKEWED,
         ),
     ],
 )
-def test_intervals_match_scipys_bootstrap(ours, statistic, data):
+def test_the_bootstrap_matches_scipys(ours, statistic, data):
     low, high = stats.bootstrap(tuple(data), statistic, method="percentile", rng=0).confidence_interval
-    interval = ours(*data)
+    interval = ours(*data, bootstrap=True)
     assert interval.estimate == pytest.approx(statistic(*data))
     assert (interval.low, interval.high) == pytest.approx((low, high), abs=0.07 * (high - low))
 
@@ -36,6 +38,21 @@ def test_intervals_cover_the_true_mean_as_often_as_they_say(confidence):
     interval = experiments.mean(np.random.default_rng(0).normal(size=(100, 40, 50)), confidence=confidence)
     assert interval.low.shape == (40, 50)
     assert ((interval.low < 0) & (interval.high > 0)).mean() == pytest.approx(confidence, abs=0.035)
+
+
+def test_the_default_intervals_are_student_s_welch_s_and_yuen_s():
+    a, b = SKEWED[0, :5], SKEWED[1, :9]
+    assert experiments.mean(a)[1:] == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
+    for statistic, trim in [("mean", 0), ("iqm", 0.25)]:
+        theirs = stats.ttest_ind(a, b, equal_var=False, trim=trim).confidence_interval()
+        assert experiments.difference(a, b, statistic=statistic)[1:] == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize("runs", [3, 4, 5, 6, 8, 12])
+def test_a_few_runs_are_enough_for_an_interval_to_cover_what_it_says(runs):
+    a, b = np.random.default_rng(runs).normal(size=(2, runs, 20_000))
+    for interval in (experiments.mean(a), experiments.difference(3 * a, b), experiments.iqm(a)):
+        assert 0.93 <= ((interval.low < 0) & (interval.high > 0)).mean() < 0.97
 
 
 def test_equal_runs_tie_exactly():

@@ -2,10 +2,10 @@ import csv
 import importlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
-from collections import deque
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,15 @@ from rlbook import sweep
 from rlbook.experiments import load_sweep
 from rlbook.schedules import Linear
 
-CALLS = deque()  # a list would count as one of the function's settings
+
+class Log(list):
+    """Pickled as empty, or what it has noted would count as a change to the function that writes to it."""
+
+    def __reduce_ex__(self, protocol):
+        return Log, ()
+
+
+CALLS = Log()
 
 
 def product(seed, a, b=1):
@@ -50,18 +58,20 @@ def test_only_new_runs_are_made_and_other_settings_are_never_reused(run):
         run(lambda seed, a: 0, {"a": [2]}, [0])
 
 
-def test_a_changed_default_is_a_new_run_and_changed_code_is_reported(run):
+def test_a_changed_default_is_a_new_run_and_the_old_one_still_stands(run):
     def trial(seed, rate=1):
+        CALLS.append(rate)
         return rate
 
     run(trial, {}, [0])
 
     def trial(seed, rate=2):
+        CALLS.append(rate)  # a comment changes nothing
         return rate
 
     assert run(trial, {}, [0]).values() == [2]
-    with pytest.warns(UserWarning, match="has been edited since 1 of these"):
-        run(trial, {"rate": [1]}, [0])
+    assert run(trial, {"rate": [1]}, [0]).values() == [1]
+    assert CALLS == [1, 2]
 
 
 def test_schedules_tuples_and_curves_come_back_as_they_went_in(run):
@@ -102,7 +112,7 @@ def trial(seed):
     while seed >= 3 and not os.path.exists("go"):
         time.sleep(0.05)
     return seed ** 2
-rlbook.sweep(trial, {}, range(7), "sweep", workers=2)
+rlbook.sweep(trial, {}, range(7), "sweep", workers=2, resume=True)
 """
 
 
@@ -131,18 +141,35 @@ def test_the_csv_keeps_numbers_as_numbers_and_text_as_text(run, tmp_path):
         ]
 
 
-def test_a_folder_in_format_1_opens_and_is_not_run_again():
-    folder = Path(__file__).with_name("format_1")
-    row = {"a": 2, "b": Linear(1, 0), "seed": 3, "score": 0.5, "error": None}
+def test_a_folder_in_format_1_opens_and_is_reused_on_the_user_s_word(run, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "sweep")
+    row, grid = (
+        {"a": 2, "b": Linear(1, 0), "seed": 3, "score": 0.5, "error": None},
+        {"a": [2], "b": [Linear(1, 0)]},
+    )
     assert load_sweep(folder).rows == [row]
-    assert sweep(product, {"a": [2], "b": [Linear(1, 0)]}, [3], folder, workers=1).rows == [row]
+    with pytest.raises(ValueError, match=r"format 1.*resume=True"):
+        run(product, grid, [3])
+    assert run(product, grid, [3], resume=True).rows == [row]
+
+
+def test_the_user_s_own_files_are_left_alone(run, tmp_path):
+    (tmp_path / "sweep").mkdir()
+    (tmp_path / "sweep/run-config.json").write_text('{"note": "mine"}')
+    assert run(product, {"a": [1]}, [0]).rows == load_sweep(tmp_path / "sweep").rows
+    assert (tmp_path / "sweep/run-config.json").read_text() == '{"note": "mine"}'
+
+
+def test_a_dict_with_a_key_called_schedule_is_only_a_dict(run):
+    options = {"schedule": "Linear", "warmup": 3}
+    assert run(lambda seed, options: 1, {"options": [options]}, [0]).rows[0]["options"] == options
 
 
 def test_a_damaged_or_newer_file_is_named(run, tmp_path):
     run(product, {"a": [1]}, [0])
-    (path,) = (tmp_path / "sweep").iterdir()
-    path.write_text(json.dumps({**json.loads(path.read_text()), "format": 2}))
-    with pytest.raises(ValueError, match="format 2"):
+    (path,) = (tmp_path / "sweep").glob("run-*")
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format": 3}))
+    with pytest.raises(ValueError, match="format 3"):
         load_sweep(path.parent)
     path.write_text("{")
     with pytest.raises(ValueError, match=f"{path.name} is damaged"):
@@ -157,6 +184,7 @@ def test_a_damaged_or_newer_file_is_named(run, tmp_path):
         ({"a": []}, [0], "no values"),
         ({"a": [1]}, 5, "seeds must be a list"),
         ({"a": [print]}, [0], "cannot be recorded"),
+        ({"a": [[1, np.nan]]}, [0], "the setting a holds NaN"),
         ({"c": [1]}, [0], "each setting by name"),
         ({"a": [1], "seed": [1]}, [0], "cannot be called 'seed'"),
         ({"a": range(10**4), "b": range(10**4)}, [0], "at most 100,000"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rlbook.experiments import aggregate, performance_profile, probability_of_improvement
+from rlbook.experiments import aggregate, difference, iqm, performance_profile, probability_of_improvement
 
 A, B = np.random.default_rng(0).integers(6, size=(2, 8, 3)) + np.array([0, 1, 5])
 
@@ -13,12 +13,12 @@ def test_each_aggregate_has_its_definition():
     assert aggregate([[0, 1, 9], [2, 7, 9]], statistic="median").estimate == 4
 
 
-def test_the_interval_is_scipy_s_with_each_task_as_its_own_sample():
+def test_the_bootstrap_is_scipy_s_with_each_task_as_its_own_sample():
     scores = np.random.default_rng(1).exponential([1, 2, 3], size=(10, 3))
     theirs = stats.bootstrap(
         scores.T, lambda *tasks, axis: np.mean(tasks, axis=(0, axis)), method="percentile", rng=0
     ).confidence_interval
-    ours = aggregate(scores, statistic="mean")
+    ours = aggregate(scores, statistic="mean", bootstrap=True)
     assert (ours.low, ours.high) == pytest.approx(theirs, abs=0.06)
 
 
@@ -35,10 +35,22 @@ def test_probability_of_improvement_is_mann_whitney_s_share_averaged_over_tasks(
 def test_a_profile_counts_the_runs_strictly_above_each_threshold():
     profile = performance_profile([[0, 2], [1, 3]], [-1, 0, 1.5, 3])
     assert profile.estimate.tolist() == [1, 0.75, 0.5, 0]
-    assert profile.low.tolist() == [1, 0.5, 0.5, 0]
+    exact = [stats.binomtest(above, 4).proportion_ci() for above in (4, 3, 2, 0)]
+    assert np.transpose(profile[1:]) == pytest.approx(np.array(exact))
 
 
-def coverage(interval, truth, runs, tasks, trials=200):
+def test_one_task_has_the_interval_of_its_runs_and_two_have_welch_s():
+    assert aggregate(A[:, 0]) == pytest.approx(iqm(A[:, 0]))
+    both = aggregate(A[:, :2] * [2, -2], statistic="mean")
+    assert both == pytest.approx(difference(A[:, 0], A[:, 1]))
+
+
+def test_a_clean_sweep_of_three_runs_is_no_certainty():
+    wilson = stats.binomtest(3, 3).proportion_ci(method="wilson")
+    assert probability_of_improvement([4, 5, 6], [1, 2, 3])[1:] == pytest.approx(wilson)
+
+
+def coverage(interval, truth, runs, tasks, trials=1000):
     rng = np.random.default_rng(0)
     found = (interval(*rng.normal(size=(2, runs, tasks))) for _ in range(trials))
     return np.mean([x.low <= truth <= x.high for x in found])
@@ -48,17 +60,15 @@ def coverage(interval, truth, runs, tasks, trials=200):
     ("interval", "truth"),
     [
         (lambda a, b: aggregate(a + np.array([-1, 1])), 0),
+        (lambda a, b: aggregate(a + np.array([-1, 1]), statistic="median"), 0),
         (lambda a, b: probability_of_improvement(a + 0.5, b), stats.norm.cdf(0.5 / 2**0.5)),
         (lambda a, b: performance_profile(a, 0.3), stats.norm.sf(0.3)),
     ],
-    ids=["aggregate", "improvement", "profile"],
+    ids=["iqm", "median", "improvement", "profile"],
 )
-def test_with_twenty_runs_about_95_intervals_in_100_hold_the_truth(interval, truth):
-    assert 0.89 < coverage(interval, truth, runs=20, tasks=2) < 0.99
-
-
-def test_with_five_runs_far_fewer_do():
-    assert 0.75 < coverage(lambda a, b: aggregate(a, statistic="mean"), 0, runs=5, tasks=1) < 0.9
+@pytest.mark.parametrize("runs", [3, 5, 20])
+def test_at_least_93_intervals_in_100_hold_the_truth(interval, truth, runs):
+    assert coverage(interval, truth, runs, tasks=2) >= 0.93
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,6 @@ def test_it_matches_sampled_returns_on_a_slippery_map():
 
 
 @pytest.mark.parametrize("env", [gymnasium.make("FrozenLake-v1"), GridWorld("jumps"), GridWorld("cliff")])
-@pytest.mark.filterwarnings("ignore:the atoms are")
 def test_means_are_exact_and_coarse_atoms_keep_their_bound(env):
     policy = tabular.random_policy(env)
     coarse, fine = (tabular.evaluate_distribution(env, policy, 0.8, n_atoms=n) for n in (21, 501))
@@ -60,8 +59,8 @@ def test_refusals(env, settings, message):
         tabular.evaluate_distribution(env, tabular.random_policy(env), **{"gamma": 0.9, **settings})
 
 
-def test_it_warns_when_rare_disasters_stretch_the_atoms():
+def test_it_refuses_when_rare_disasters_stretch_the_atoms():
     cliff = GridWorld("cliff", slip=0.01)
     policy = tabular.value_iteration(cliff, 0.99).q.argmax(axis=1)
-    with pytest.warns(UserWarning, match="5 apart and a typical reward is 1,"):
+    with pytest.raises(ValueError, match="5 apart and a typical reward is 1,"):
         tabular.evaluate_distribution(cliff, policy, 0.99)

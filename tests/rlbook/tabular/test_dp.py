@@ -163,3 +163,32 @@ def test_a_bad_discount_is_refused(solve, gamma):
 def test_greedy_policies_share_ties_and_skip_missing_actions():
     assert tabular.greedy_policy([[1, 0, 1, 0]]).tolist() == [[0.5, 0, 0.5, 0]]
     assert tabular.greedy_policy([[1e-30, 0, -np.inf]], epsilon=0.5).tolist() == [[0.75, 0.25, 0]]
+
+
+def winding(side, floor="."):
+    """A maze of one corridor, from the top left to the bottom right."""
+    rows = [floor * side if row % 2 == 0 else "#" * (side - 1) + floor for row in range(side)]
+    rows = [row[::-1] if number % 4 == 3 else row for number, row in enumerate(rows)]
+    return "S" + "\n".join(rows)[1:-1] + "G"
+
+
+@pytest.mark.parametrize("solver", [tabular.value_iteration, tabular.policy_iteration])
+@pytest.mark.parametrize("rewards", [{"step": 0}, {}, {"bump": -1}], ids=str)
+def test_the_way_through_a_long_maze_is_found_though_its_reward_is_faint(solver, rewards):
+    env = GridWorld.from_text(winding(29), rewards=rewards, max_steps=1000)
+    best = solver(env, 0.9)
+    assert len(run_episode(env, best.policy).actions) == 448
+    assert best.policy[0].tolist() == [0, 1, 0, 0]
+    step = rewards.get("step", -0.1)
+    assert best.values[0] == pytest.approx(step * (1 - 0.9**447) / 0.1 + 0.9**447, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("solver", [tabular.value_iteration, tabular.policy_iteration])
+def test_actions_that_float64_cannot_tell_apart_are_an_error(solver):
+    underflowing = GridWorld.from_text(winding(29), rewards={"step": 0})
+    two_floors = GridWorld.from_text(
+        "S" + "D" * 100 + "." * 150 + "G", cells={"D": Cell(-0.2)}, rewards={"bump": -9}
+    )
+    for env, gamma in [(underflowing, 0.1), (two_floors, 0.5)]:
+        with pytest.raises(ValueError, match="float64 cannot tell"):
+            solver(env, gamma)

@@ -391,3 +391,20 @@ ONE_ACTION = td.m_q_1step_td_data(*[torch.ones(2, 1)] * 3, tensor([0, 0]), *B.on
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_one_step_values_take_a_reward_for_each_entry():
+    v, next_v = torch.tensor([[1.0, 2, 3], [4, 5, 6]]), torch.full((2, 3), 2.0)
+    reward, done = torch.tensor([[0.0, 1, 0], [1, 1, 1]]), torch.tensor([[0, 0, 1], [1, 0, 0]])
+    weight = torch.tensor([[1.0, 1, 2], [0, 1, 0]])
+    loss, errors = td.v_1step_td_error(td.v_1step_td_data(v, next_v, reward, done, weight), 0.5)
+    assert errors.tolist() == [[0, 0, 9], [9, 9, 16]]
+    assert loss == (18 + 9) / 6
+    assert td.v_1step_td_error(td.v_1step_td_data(v, next_v, reward, None, None), 0.5)[1][0, 2] == 4
+
+
+def test_value_gamma_counts_beside_a_list_of_discounts():
+    data = td.v_nstep_td_data(
+        torch.zeros(1), torch.tensor([8.0]), torch.ones(2, 1), torch.zeros(1), None, 0.5
+    )
+    assert td.v_nstep_td_error(data, [torch.tensor(0.5)], nstep=2)[1] == (1 + 0.5 + 0.5 * 8) ** 2
