@@ -48,6 +48,19 @@ def control(make: Callable[..., Any], env: Any, seed: int, episodes: int = 20) -
     return {"return": rlbook.evaluate(agent, episodes=episodes, seed=seed).mean()}
 
 
+def offline_maze(beta: float, seed: int) -> dict[str, float]:
+    """IQL's mean return with sampled actions, from 300 episodes of random play. The goal pays 1."""
+    env = GridWorld("4x4", rewards={"step": 0, "hole": 0, "goal": 1})
+    env.action_space.seed(seed)
+    data = rlbook.Demonstrations.record(env, lambda state: env.action_space.sample(), episodes=300, seed=seed)
+    agent = rlbook.IQL(env, data, seed=seed, beta=beta)
+    agent.learn()
+    return {
+        "greedy return": rlbook.evaluate(agent, episodes=1).mean(),
+        "sampled return": rlbook.evaluate(agent, episodes=200, greedy=False).mean(),
+    }
+
+
 def on_two_ranks(kind: Any, seed: int) -> dict[str, float]:
     """`control` on CartPole. Its time includes starting the processes."""
 
@@ -94,6 +107,10 @@ TASKS: dict[str, Task] = {
         for kind in (rlbook.RecurrentPPO, rlbook.PPO)
     },
     **{f"{kind.__name__} on two ranks": partial(on_two_ranks, kind) for kind in (rlbook.PPO, rlbook.ApeX)},
+    "TD3 Pendulum-v1": partial(control, rlbook.TD3, "Pendulum-v1"),
+    "PQN CartPole-v1": partial(control, rlbook.PQN, "CartPole-v1"),
+    "IQL 4x4": partial(offline_maze, 3.0),
+    "IQL 4x4, cloning": partial(offline_maze, 0.0),
     "RecurrentSAC cue": partial(
         control, rlbook.RecurrentSAC.preset, Recall(10, continuous=True), episodes=200
     ),

@@ -68,11 +68,13 @@ def _new_axes(rows: int, columns: int, cell_inches: float) -> Axes:
     """A figure that fits the map, with margins for the labels and a colour bar."""
     inches = min(max(cell_inches, 2.6 / max(rows, columns)), 10 / columns, 7.5 / rows)
     width, height = columns * inches, rows * inches
-    left, top = 0.7, 0.45
+    left = 0.7
+    top = 0.45
     right, bottom = (
         (0.3, 0.7 + 0.15 * width) if _is_flat(rows, columns) else (1 + 0.08 * max(width, height), 0.7)
     )
-    across, up = left + width + right, bottom + height + top
+    across = left + width + right
+    up = bottom + height + top
     figure = plt.figure(figsize=(across, up), layout="none")
     return figure.add_axes((left / across, bottom / up, width / across, height / up))
 
@@ -109,7 +111,8 @@ def label_landmarks(world: GridWorld, ax: Axes, covered: bool) -> None:
     """Letter the special cells. If data has `covered` the cells where the agent acts, those get a badge."""
     if not is_detailed(world):
         return
-    acting, colours = acting_cells(world), cell_colours(world.layout) / 255
+    acting = acting_cells(world)
+    colours = cell_colours(world.layout) / 255
     for row, column in np.argwhere(world.layout.landmarks()):
         symbol = str(world.layout.symbols[row, column])
         letter = "✱" if symbol == FIRE else symbol

@@ -44,12 +44,15 @@ class ContinuousGridWorld(gymnasium.Env):
             )
         if not (isinstance(speed, Real) and 0 < float(speed) <= 1000):
             raise ValueError(f"speed must be above 0 and at most 1,000 cells, not {speed!r}")
-        self.grid, self.speed = GridWorld(name, **settings), float(speed)
-        self.shape, self.n_states = self.grid.shape, self.grid.n_states
+        self.grid = GridWorld(name, **settings)
+        self.speed = float(speed)
+        self.shape = self.grid.shape
+        self.n_states = self.grid.n_states
         self.observation_space = spaces.Box(-1, 1, (2,), np.float32)
         self.action_space = spaces.Box(-1, 1, (2,), np.float32)
         self.position: np.ndarray | None = None
-        self._steps, self._terminated = 0, False
+        self._steps = 0
+        self._terminated = False
 
     @classmethod
     def from_text(cls, text: str | Iterable[str], **settings: Any) -> Self:
@@ -74,7 +77,9 @@ class ContinuousGridWorld(gymnasium.Env):
         position = self._start() if state is None else self._centre(state)
         if not self._kind(position).can_act:
             raise ValueError(f"an episode cannot start at {_cell(position)}: the agent cannot act there")
-        self.position, self._steps, self._terminated = position, 0, False
+        self.position = position
+        self._steps = 0
+        self._terminated = False
         return self._report(position)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -83,9 +88,11 @@ class ContinuousGridWorld(gymnasium.Env):
             raise ResetNeeded("no episode is under way: call reset() first, and again when an episode ends")
         if np.shape(action) != (2,) or not np.isfinite(action).all():
             raise ValueError(f"an action is two finite numbers, (x, y), not {action!r:.80}")
-        position, rewards = self.position.copy(), self.grid.layout.rewards
+        position = self.position.copy()
+        rewards = self.grid.layout.rewards
         if self._kind(position).on_exit:
-            met, blocked = [self._kind(position)], False
+            met = [self._kind(position)]
+            blocked = False
         else:
             wind = self.grid.layout.wind[_cell(position)[1]]
             met, blocked = self._travel(
@@ -96,7 +103,8 @@ class ContinuousGridWorld(gymnasium.Env):
         paid = [cell.reward for cell in met if cell.reward is not None] or [
             rewards["bump" if blocked else "step"]
         ]
-        self.position, self._terminated = position, any(cell.terminal for cell in met)
+        self.position = position
+        self._terminated = any(cell.terminal for cell in met)
         self._steps += 1
         out_of_time = self.grid.max_steps is not None and self._steps >= self.grid.max_steps
         observation, info = self._report(position)
@@ -104,7 +112,9 @@ class ContinuousGridWorld(gymnasium.Env):
 
     def _travel(self, position: np.ndarray, move: np.ndarray) -> tuple[list[Cell], bool]:
         """Move `position`. Returns the cells whose effects it met, and whether a wall or the edge held it back."""
-        pieces, met, blocked = max(1, math.ceil(np.abs(move).max() / STRIDE)), [], False
+        pieces = max(1, math.ceil(np.abs(move).max() / STRIDE))
+        met = []
+        blocked = False
         # One axis at a time, so that it cannot slip between walls that touch at a corner.
         for axis in [0, 1] * pieces:
             before = _cell(position)
@@ -112,7 +122,8 @@ class ContinuousGridWorld(gymnasium.Env):
             if _cell(position) == before:
                 continue
             if not self._is_open(*_cell(position)):
-                position[axis], blocked = before[1 - axis] + math.copysign(0.5 - GAP, move[axis]), True
+                position[axis] = before[1 - axis] + math.copysign(0.5 - GAP, move[axis])
+                blocked = True
             elif not (cell := self._kind(position)).on_exit:
                 met.append(cell)
                 if not cell.can_act:

@@ -66,7 +66,8 @@ class Demonstrations:
         if not self._stops[-1]:
             raise ValueError("the last step must be terminated or truncated")
         for name in following:
-            after, before = self.columns[name], self.columns[name.removeprefix("next_")]
+            after = self.columns[name]
+            before = self.columns[name.removeprefix("next_")]
             if after.shape != before.shape:
                 raise ValueError(f"{name} has shape {after.shape}, and not {before.shape}")
             jumps = (after[:-1] != before[1:]).any(axis=tuple(range(1, after.ndim))) & ~self._stops[:-1]

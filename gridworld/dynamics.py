@@ -29,7 +29,9 @@ class Dynamics:
     """Works out the outcomes of every action in a Layout."""
 
     def __init__(self, layout: Layout, actions: ActionSet, slip: float) -> None:
-        self.layout, self.actions, self.slip = layout, actions, slip
+        self.layout = layout
+        self.actions = actions
+        self.slip = slip
         self.starts = layout.starts * actions.headings  # the agent starts facing up
         self.here = np.arange(layout.kind.size)
         self.pays = layout.per_cell(
@@ -80,7 +82,8 @@ class Dynamics:
 
     def _first(self) -> np.ndarray:
         """Model.first. Counting before filling lets an oversized model be refused, and avoids copies."""
-        headings, count = self.actions.headings, self.actions.count
+        headings = self.actions.headings
+        count = self.actions.count
         first = np.zeros(len(self.here) * headings * count + 1, np.int32)
         sizes = first[1:].reshape(-1, headings, count)
         total = 0
@@ -97,7 +100,8 @@ class Dynamics:
 
     def model(self) -> Model:
         """List every outcome of every action in every state."""
-        headings, count = self.actions.headings, self.actions.count
+        headings = self.actions.headings
+        count = self.actions.count
         first = self._first()
         table = Branch(*(np.empty(first[-1], kind) for kind in (float, np.int32, float, bool)))
         for heading, action in product(range(headings), range(count)):
@@ -111,8 +115,10 @@ class Dynamics:
 
     def _write(self, branch: Branch, table: Branch, free: np.ndarray) -> None:
         """Copy a branch's outcomes into the table, each cell's at its next free entry."""
-        possible, restarts = branch.probability > 0, branch.next_state == RESTART
-        direct, falls = np.flatnonzero(possible & ~restarts), np.flatnonzero(possible & restarts)
+        possible = branch.probability > 0
+        restarts = branch.next_state == RESTART
+        direct = np.flatnonzero(possible & ~restarts)
+        falls = np.flatnonzero(possible & restarts)
         entries = free[direct]
         spread = free[falls, None] + np.arange(len(self.starts))  # [falls, starts]
         for column, values in zip(table, branch, strict=True):

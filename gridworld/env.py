@@ -66,7 +66,8 @@ class GridWorld(gymnasium.Env):
     ) -> None:
         text, own = built_in(name) if text is None else (text, Settings())
         self.max_steps = own.max_steps if max_steps == "map" else max_steps
-        self.slip, self.render_mode = slip, render_mode
+        self.slip = slip
+        self.render_mode = render_mode
         self._check_settings(obs)
 
         custom = {**own.cells, **custom_cells(cells or {})}
@@ -77,10 +78,13 @@ class GridWorld(gymnasium.Env):
         self._observer = OBSERVERS[obs](self.layout, self.action_set.headings)
 
         self.shape = self.layout.shape
-        self.n_states, self.n_actions = symbols.size * self.action_set.headings, self.action_set.count
-        self.observation_space, self.action_space = self._observer.space, self.action_set.space
+        self.n_states = symbols.size * self.action_set.headings
+        self.n_actions = self.action_set.count
+        self.observation_space = self._observer.space
+        self.action_space = self.action_set.space
         self.state: int | None = None
-        self._steps, self._terminated = 0, False
+        self._steps = 0
+        self._terminated = False
         self._view: View | None = None
 
     def _check_settings(self, obs: str) -> None:
@@ -140,7 +144,8 @@ class GridWorld(gymnasium.Env):
         row, column, _ = self.locate(state)
         if self.model.terminal[state]:
             raise ValueError(f"an episode cannot start at ({row}, {column}): the agent cannot act there")
-        self._steps, self._terminated = 0, False
+        self._steps = 0
+        self._terminated = False
         return self._arrive(int(state))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:

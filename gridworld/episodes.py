@@ -49,7 +49,9 @@ def run_episode(
     world = unwrap(env)
     observation, info = env.reset(seed=seed)
     act = policy if callable(policy) else _follow(world, policy)
-    states, actions, rewards = [info["state"]], [], []
+    states = [info["state"]]
+    actions = []
+    rewards = []
     terminated = truncated = False
     while not (terminated or truncated) and len(actions) < MAX_EPISODE_STEPS:
         action = act(observation)

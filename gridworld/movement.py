@@ -20,7 +20,8 @@ def travel(layout: Layout, step: tuple[int, int], distance: int) -> tuple[np.nda
         # A step against the wind cancels one cell of its push, before either meets a wall.
         cancels = step[0] * push < 0
         push = push + cancels * step[0]
-        next_row, next_column = row + ~cancels * step[0], column + step[1]
+        next_row = row + ~cancels * step[0]
+        next_column = column + step[1]
         blocked |= ~is_open[next_row + 1, next_column + 1]
         row, column = np.where(blocked, row, next_row), np.where(blocked, column, next_column)
     if layout.wind.any():

@@ -15,7 +15,9 @@ class Index:
     """The state's number."""
 
     def __init__(self, layout: Layout, headings: int) -> None:
-        self.columns, self.headings, self.count = layout.shape[1], headings, layout.kind.size * headings
+        self.columns = layout.shape[1]
+        self.headings = headings
+        self.count = layout.kind.size * headings
         self.space: spaces.Space = spaces.Discrete(self.count)
 
     def __call__(self, row: int, column: int, heading: int) -> Any:

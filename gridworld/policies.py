@@ -12,7 +12,8 @@ def policy_table(policy: ArrayLike, terminal: np.ndarray, n_actions: int) -> np.
         terminal: States whose entries mean nothing, and come back uniform, [S].
         n_actions: A.
     """
-    given, n_states = np.asarray(policy), len(terminal)
+    given = np.asarray(policy)
+    n_states = len(terminal)
     if given.shape == (n_states,):
         table = (given[:, None] == np.arange(n_actions)).astype(float)
         problem = f"must be an action from 0 to {n_actions - 1}"

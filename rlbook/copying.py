@@ -7,7 +7,7 @@ And `deepcopy` shares functions, so a wrapper's function goes on looking at the 
 import copy
 import inspect
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
 from types import CellType, FunctionType
@@ -34,15 +34,21 @@ def copy_env(env: gymnasium.Env) -> gymnasium.Env:
     return twin
 
 
-def dumps(value: Any) -> bytes:
-    """`cloudpickle.dumps`, keeping the edits to any env inside the value."""
+def dumps(value: Any, without: Iterable[Any] = ()) -> bytes:
+    """Pickle a value as cloudpickle does, but keep the edits to any env in it. Objects in `without` become None."""
     file = io.BytesIO()
-    _Pickler(file).dump(value)
+    _Pickler(file, without).dump(value)
     return file.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, without: Iterable[Any]) -> None:
+        super().__init__(file)
+        self._left_out = {id(value) for value in without}
+
     def reducer_override(self, obj: Any) -> Any:
+        if id(obj) in self._left_out:
+            return type(None), ()
         if _is_rebuilt(obj):
             recipe = (type(obj), obj._ezpickle_args, obj._ezpickle_kwargs)
             return _build, recipe, _attributes_to_carry(obj), None, None, _set_attributes

@@ -69,7 +69,8 @@ def slider(draw: Callable[[Any], Any], label: str, values: Iterable[Any], start:
 
     def picture(value: Any) -> bytes:
         draw(value)
-        figure, file = plt.gcf(), io.BytesIO()
+        figure = plt.gcf()
+        file = io.BytesIO()
         figure.savefig(file, format="png")
         plt.close(figure)
         return file.getvalue()

@@ -25,19 +25,19 @@ class ReturnDistribution:
         values = np.atleast_1d(np.asarray(values, float))
         if values.shape[-1] == 0 or not np.isfinite(values).all():
             raise ValueError("values must hold at least one return, and all must be finite")
-        chances = (
+        probs = (
             np.full(values.shape, 1 / values.shape[-1])
             if probabilities is None
             else np.asarray(probabilities, float)
         )
-        if chances.shape[-1:] != values.shape[-1:]:
-            raise ValueError(f"values has shape {values.shape}, but probabilities {chances.shape}")
-        if (chances < 0).any() or not np.allclose(chances.sum(axis=-1), 1, atol=1e-4):
+        if probs.shape[-1:] != values.shape[-1:]:
+            raise ValueError(f"values has shape {values.shape}, but probabilities {probs.shape}")
+        if (probs < 0).any() or not np.allclose(probs.sum(axis=-1), 1, atol=1e-4):
             raise ValueError("probabilities must be at least 0, and sum to 1 along their last axis")
-        values, chances = np.broadcast_arrays(values, chances)
+        values, probs = np.broadcast_arrays(values, probs)
         order = values.argsort(axis=-1, kind="stable")
         object.__setattr__(self, "values", np.take_along_axis(values, order, -1))
-        object.__setattr__(self, "probabilities", np.take_along_axis(chances, order, -1))
+        object.__setattr__(self, "probabilities", np.take_along_axis(probs, order, -1))
 
     def __getitem__(self, index: Any) -> "ReturnDistribution":
         rows = np.arange(self.values[..., 0].size).reshape(self.values.shape[:-1])[index]
@@ -77,7 +77,8 @@ class ReturnDistribution:
         def join(*pair: np.ndarray) -> np.ndarray:
             return np.concatenate([np.broadcast_to(x, shape + x.shape[-1:]) for x in pair], axis=-1)
 
-        values, surplus = join(self.values, other.values), join(self.probabilities, -other.probabilities)
+        values = join(self.values, other.values)
+        surplus = join(self.probabilities, -other.probabilities)
         order = values.argsort(axis=-1)
         heights = np.take_along_axis(surplus, order, -1).cumsum(axis=-1)[..., :-1]
         return (np.abs(heights) * np.diff(np.take_along_axis(values, order, -1))).sum(axis=-1)

@@ -16,7 +16,7 @@ __all__ = ["discount", "gae", "lambda_returns", "n_step_returns"]
 
 
 def discount(x: Any, gamma: float, axis: int = 0) -> Any:
-    """x[t] + γ x[t + 1] + γ² x[t + 2] + … for every t along `axis`, in the shape of `x`."""
+    """Return x[t] + γ x[t + 1] + γ² x[t + 2] + … for every t along `axis`, in the shape of `x`."""
     (terms,) = _tensors(x=x)
     terms = terms.movedim(axis, 0)
     return _like(
@@ -27,51 +27,55 @@ def discount(x: Any, gamma: float, axis: int = 0) -> Any:
 def gae(
     reward: Any, value: Any, next_value: Any, terminated: Any, truncated: Any, gamma: float, gae_lambda: float
 ) -> Any:
-    """Generalised advantage estimates: the TD errors, discounted by γλ within each episode. All are [T, ...]."""
-    r, v, next_v, ended, cut = _tensors(
+    """Return generalised advantages: the TD errors, discounted by γλ within each episode. All are [T, ...]."""
+    r, v, next_v, terminated, truncated = _tensors(
         reward=reward, value=value, next_value=next_value, terminated=terminated, truncated=truncated
     )
-    errors = r + checks.fraction("gamma", gamma) * next_v * (1 - ended) - v
+    errors = r + checks.fraction("gamma", gamma) * next_v * (1 - terminated) - v
     return _like(
-        reward, _accumulate(errors, gamma * checks.fraction("gae_lambda", gae_lambda) * _goes_on(ended, cut))
+        reward,
+        _accumulate(
+            errors, gamma * checks.fraction("gae_lambda", gae_lambda) * _continues(terminated, truncated)
+        ),
     )
 
 
 def lambda_returns(
     reward: Any, next_value: Any, terminated: Any, truncated: Any, gamma: float, lam: float
 ) -> Any:
-    """The λ-return of every step. All are [T, ...]."""
-    r, next_v, ended, cut = _tensors(
+    """Return the λ-return of every step. All are [T, ...]."""
+    r, next_v, terminated, truncated = _tensors(
         reward=reward, next_value=next_value, terminated=terminated, truncated=truncated
     )
-    carry = checks.fraction("lam", lam) * _goes_on(ended, cut)
-    own = r + checks.fraction("gamma", gamma) * (1 - carry) * next_v * (1 - ended)
+    carry = checks.fraction("lam", lam) * _continues(terminated, truncated)
+    own = r + checks.fraction("gamma", gamma) * (1 - carry) * next_v * (1 - terminated)
     return _like(reward, _accumulate(own, gamma * carry))
 
 
 def n_step_returns(
     reward: Any, next_value: Any, terminated: Any, truncated: Any, gamma: float, n: int
 ) -> Any:
-    """The n-step return of every step, shorter near the end of an episode or the rollout. All are [T, ...]."""
-    r, next_v, ended, cut = _tensors(
+    """Return the n-step return of every step, shorter near the end of an episode or the rollout. All are [T, ...]."""
+    r, next_v, terminated, truncated = _tensors(
         reward=reward, next_value=next_value, terminated=terminated, truncated=truncated
     )
-    gamma, goes_on = checks.fraction("gamma", gamma), _goes_on(ended, cut) > 0
-    returns = one_step = r + gamma * next_v * (1 - ended)
+    gamma = checks.fraction("gamma", gamma)
+    continues = _continues(terminated, truncated) > 0
+    returns = one_step = r + gamma * next_v * (1 - terminated)
     for _ in range(min(checks.count("n", n), len(r)) - 1):
-        returns = torch.where(goes_on, r + gamma * returns.roll(-1, 0), one_step)
+        returns = torch.where(continues, r + gamma * returns.roll(-1, 0), one_step)
     return _like(reward, returns)
 
 
-def _goes_on(terminated: torch.Tensor, truncated: torch.Tensor) -> torch.Tensor:
-    """1 where the next row of the rollout continues the same episode."""
-    goes_on = (1 - terminated) * (1 - truncated)
-    goes_on[-1:] = 0
-    return goes_on
+def _continues(terminated: torch.Tensor, truncated: torch.Tensor) -> torch.Tensor:
+    """Return 1 where the next row of the rollout continues the same episode."""
+    continues = (1 - terminated) * (1 - truncated)
+    continues[-1:] = 0
+    return continues
 
 
 def _accumulate(terms: torch.Tensor, factors: torch.Tensor) -> torch.Tensor:
-    """total[t] = terms[t] + factors[t] × total[t + 1]."""
+    """Work backwards through total[t] = terms[t] + factors[t] × total[t + 1]."""
     totals = terms.clone()
     for t in reversed(range(len(terms) - 1)):
         totals[t] += factors[t] * totals[t + 1]
@@ -79,7 +83,7 @@ def _accumulate(terms: torch.Tensor, factors: torch.Tensor) -> torch.Tensor:
 
 
 def _tensors(**named: Any) -> list[torch.Tensor]:
-    """Float tensors of one shape. Broadcasting [T] against [T, 1] would give a wrong answer silently."""
+    """Return float tensors of one shape. Broadcasting [T] against [T, 1] would give a wrong answer silently."""
     tensors = {
         name: x.detach() if torch.is_tensor(x) else torch.from_numpy(np.array(x)) for name, x in named.items()
     }

@@ -1,6 +1,6 @@
 """Settings that change as learning goes on. Each is a function of progress, which goes from 0 to 1."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from rlbook import checks
@@ -78,6 +78,16 @@ class Exponential(Schedule):
     def __call__(self, progress: float) -> float:
         share = _share(progress, self.fraction)
         return self.start ** (1 - share) * self.end**share
+
+
+def scaled(setting: float | Schedule, factor: float) -> float | Schedule:
+    """Return a number or a schedule whose every value is `factor` times this one's."""
+    if not isinstance(setting, Schedule):
+        return factor * setting
+    if factor == 0:
+        return 0.0
+    ends = {name: factor * x for name, x in asdict(setting).items() if name in ("value", "start", "end")}
+    return replace(setting, **ends)
 
 
 KINDS = {kind.__name__: kind for kind in (Constant, Linear, Polynomial, Exponential)}

@@ -1,18 +1,22 @@
-"""Advantage actor-critic: the update of Mnih and others (2016), on environments that step together."""
+"""Advantage actor-critic: the update of Mnih and others (2016), on environments that step together (chapter 17)."""
 
 from dataclasses import dataclass
 
+from torch import Tensor
+
 from rlbook import checks, pg
-from rlbook.agents.config import Config, flag, inherited, setting, whole
-from rlbook.agents.on_policy import OnPolicyAgent, OnPolicyConfig
+from rlbook.agents.common.config import Config, flag, inherited, setting, whole
+from rlbook.agents.common.on_policy import ActorCritic, OnPolicyAgent, OnPolicyConfig, Rollout
+from rlbook.agents.lstm_actor_critic import LSTMActorCritic
 from rlbook.experience import Batch
-from rlbook.nn import RMSprop
+from rlbook.nn import ActionHead, RMSprop
 from rlbook.schedules import Schedule
+from rlbook.training.history import Metrics
 
 
 @dataclass(frozen=True)
 class A2CConfig(OnPolicyConfig):
-    """A2C's settings."""
+    """These are A2C's settings."""
 
     n_envs: int = inherited(Config, "n_envs", 8)
     learning_rate: float | Schedule = inherited(Config, "learning_rate", 2e-3)
@@ -26,7 +30,7 @@ class A2CConfig(OnPolicyConfig):
 
 
 class A2C(OnPolicyAgent):
-    """One step of the policy gradient after each short rollout, with a critic to finish the returns.
+    """A2C takes one step of the policy gradient after each short rollout, with a critic to finish the returns.
 
     See `Agent` for the arguments, and `A2CConfig` for the settings.
     """
@@ -34,17 +38,29 @@ class A2C(OnPolicyAgent):
     config_class = A2CConfig
     config: A2CConfig
 
-    def lstm_shape(self) -> tuple[int, int]:
-        return self.config.lstm_hidden_size, self.config.n_lstm_layers
+    def new_model(self, head: ActionHead) -> ActorCritic:
+        return (
+            LSTMActorCritic.for_agent(self, head) if self.config.lstm_hidden_size else super().new_model(head)
+        )
 
     def new_optimiser(self) -> RMSprop:
-        return RMSprop(self.model.parameters(), eps=self.config.rms_prop_eps)
+        return RMSprop(self.model.parameters(), self.config.learning_rate, eps=self.config.rms_prop_eps)
 
     @property
     def round_length(self) -> int:
         return self.config.n_steps
 
-    def update(self, batch: Batch) -> dict[str, float]:
-        steps = self.prepare(batch, self.config.gae_lambda)
-        advantage = pg.normalise(steps.advantage) if self.config.normalize_advantage else steps.advantage
-        return self.follow_gradient(steps, advantage)
+    def loss(self, steps: Rollout) -> tuple[Tensor, dict[str, Tensor]]:
+        """Return the three terms together, and two of them as metrics."""
+        policy, value = self.model(steps)
+        policy_loss = pg.policy_gradient_loss(policy.log_prob(steps.draw), steps.advantage)
+        value_loss = pg.value_loss(value, steps.target)
+        entropy = policy.entropy().mean()
+        loss = policy_loss + self.config.vf_coef * value_loss - self.now(self.config.ent_coef) * entropy
+        return loss, {"value_loss": value_loss, "entropy": entropy}
+
+    def update(self, batch: Batch) -> Metrics:
+        rollout = self.rollout(batch, self.config.gae_lambda)
+        if self.config.normalize_advantage:
+            rollout = rollout._replace(advantage=self.normalise(rollout.advantage))
+        return self.descend_on(rollout)

@@ -1,8 +1,8 @@
 """Asynchronous advantage actor-critic (Mnih and others, 2016): processes that update one model without locks."""
 
-import copy
 import math
 import time
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -13,28 +13,31 @@ from torch import Tensor
 
 from rlbook import checks
 from rlbook.agents.a2c import A2C, A2CConfig
-from rlbook.agents.config import Config, inherited, setting
-from rlbook.agents.randomness import Randomness
+from rlbook.agents.common.config import Config, inherited, refused, setting
+from rlbook.agents.common.sources import Tally
 from rlbook.nn import RMSprop
+from rlbook.processes.workers import Parent, Workers
+from rlbook.schedules import Schedule
 from rlbook.training import History
-from rlbook.workers import Parent, Workers
 
 LISTEN_SECONDS = 0.02  # between looks at the workers' reports, so that the parent takes little of a core
 
 
 @dataclass(frozen=True)
 class A3CConfig(A2CConfig):
-    """A3C's settings."""
+    """These are A3C's settings."""
 
     n_envs: int = inherited(Config, "n_envs", 1)
     n_steps: int = inherited(A2CConfig, "n_steps", 20)
     n_workers: int = setting(
         2, checks.count, "processes, with n_envs environments each; 1 works in this process"
     )
+    norm_obs: bool = refused(False, "each worker would have statistics of its own")
+    norm_reward: bool = refused(False, "each worker would have statistics of its own")
 
 
 class Shared(NamedTuple):
-    """What lives in shared memory. Each worker adds only to its own entry of a count [W], so none needs a lock."""
+    """These live in shared memory. Each worker adds only to its own entry of a count [W], so none needs a lock."""
 
     tensors: list[tuple[Tensor, Tensor]]  # each parameter's weights, and RMSProp's mean squares for it
     updates: Tensor
@@ -42,11 +45,16 @@ class Shared(NamedTuple):
 
 
 class SharedRMSprop(RMSprop):
-    """A worker's optimiser: it takes gradients from the worker's own copy of the model, and steps the shared one."""
+    """Takes gradients from one worker's own copy of the model, and steps the shared one."""
 
-    def __init__(self, parameters: Any, shared: Shared, number: int, eps: float) -> None:
-        super().__init__(parameters, eps=eps)
-        self.shared, self.number, self.copied_at, self.staleness = shared, number, 0, 0
+    def __init__(
+        self, parameters: Iterable[Tensor], lr: float | Schedule, eps: float, shared: Shared, number: int
+    ) -> None:
+        super().__init__(parameters, lr, eps=eps)
+        self.shared = shared
+        self.number = number
+        self.copied_at = 0
+        self.staleness = 0
 
     def tensors(self) -> list[tuple[Tensor, Tensor]]:
         return self.shared.tensors
@@ -64,25 +72,28 @@ class SharedRMSprop(RMSprop):
         self.shared.updates[self.number] += 1
 
 
-def work(agent: A2C, number: int, last_step: float, parent: Parent, shared: Shared) -> None:
-    """A worker's life: copy the shared weights, act, compute a gradient, apply it to them, and report."""
-    agent.optimiser = optimiser = SharedRMSprop(
-        agent.model.parameters(), shared, number, agent.config.rms_prop_eps
+def work(agent: A2C, number: int, seed: int, last_step: float, parent: Parent, shared: Shared) -> None:
+    """Be one worker: copy the shared weights, act, compute a gradient, apply it to them, and report."""
+    config = agent.config
+    optimiser = SharedRMSprop(
+        agent.model.parameters(), config.learning_rate, config.rms_prop_eps, shared, number
     )
+    agent.optimiser = optimiser
+    agent.random.reseed(seed)
     first_step = agent.steps
-    with closing(agent):
-        while (start := first_step + int(shared.steps.sum())) < last_step and not parent.has_gone():
-            agent.steps, agent.history = start, History()  # schedules follow the steps of all the workers
+    with closing(agent), agent.random.own_torch_state():
+        while (steps := first_step + int(shared.steps.sum())) < last_step and not parent.has_gone():
+            agent.steps = steps  # schedules follow the steps of all the workers
+            agent.history = History()  # the parent keeps the record
             optimiser.pull()
-            A2C.advance(agent)
-            shared.steps[number] += agent.steps - start
-            episodes = [(total, length, step - start) for total, length, step in agent.history.episodes]
-            metrics = {name: value for name, value in agent.history.latest().items() if name != "return"}
-            parent.send((agent.steps - start, episodes, metrics, optimiser.staleness))
+            batch, tally = agent.collect()
+            metrics = agent.learn_from(batch)
+            shared.steps[number] += tally.steps
+            parent.send((tally, metrics, optimiser.staleness))
 
 
 class A3C(A2C):
-    """A2C's update, made by several processes that each act, and change one shared model, in their own time.
+    """A3C is A2C's update, made by several processes that each act, and change one shared model, in their own time.
 
     The workers last for one call of `learn`, and the agent's own networks are a snapshot of the shared ones.
     `history["staleness"]` has, for each gradient, how many others were applied while it was being computed.
@@ -121,7 +132,7 @@ class A3C(A2C):
         try:
             time.sleep(LISTEN_SECONDS)
             for report in workers.receive():
-                self._record(*report)
+                self._take_in(*report)
         except BaseException:
             self._stop_workers()
             raise
@@ -134,24 +145,15 @@ class A3C(A2C):
         self.make_env().close()  # an agent with no environment should say so here, and not in a worker
         count = self.config.n_workers
         tensors = [(weight.detach().clone(), square.clone()) for weight, square in self.optimiser.tensors()]
-        self._shared = Shared(
-            tensors, torch.zeros(count, dtype=torch.int64), torch.zeros(count, dtype=torch.int64)
-        )
-        return Workers(
-            [partial(work, self._replica(), k, self._last_step) for k in range(count)], self._shared
-        )
+        zeros = torch.zeros(count, dtype=torch.int64)
+        self._shared = Shared(tensors, updates=zeros.clone(), steps=zeros.clone())
+        seeds = [int(self.random.learning.integers(2**63)) for _ in range(count)]
+        jobs = [partial(work, self, number, seed, self._last_step) for number, seed in enumerate(seeds)]
+        return Workers(jobs, self._shared)
 
-    def _replica(self) -> A2C:
-        """This agent, with random numbers of its own, and without what a worker does not need."""
-        replica = copy.copy(self)
-        replica.random = Randomness(int(self.random.learning.integers(2**63)), self.device)
-        vars(replica).update(history=None, optimiser=None)
-        return replica
-
-    def _record(self, steps: int, episodes: list[tuple], metrics: dict[str, float], staleness: int) -> None:
-        for total_reward, length, offset in episodes:
-            self.history.add_episode(total_reward, length, self.steps + offset)
-        self.steps += steps
+    def _take_in(self, tally: Tally, metrics: Mapping[str, float], staleness: int) -> None:
+        self.record(tally)
+        self.updates += 1
         self.history.add_metrics(metrics, self.steps)
         self.history.add_metrics({"staleness": staleness}, self.steps, window=1)
 

@@ -8,16 +8,18 @@ import torch
 from torch import Tensor
 
 from rlbook import checks
-from rlbook.agents.config import inherited, refused, setting, weight
+from rlbook.agents.common.config import inherited, refused, setting, weight
+from rlbook.agents.common.parts import Part
+from rlbook.agents.common.sources import EnvRunner, OwnLoop, Tally
 from rlbook.agents.dqn import DQN, DQNConfig
-from rlbook.agents.off_policy import move_towards
 from rlbook.distributed import ALONE, RankError, Ranks
 from rlbook.distributed.switchboard import Switchboard
 from rlbook.experience import Batch, Sample
 from rlbook.experience.transitions import Outbox, TransitionReplay
-from rlbook.experience.trees import tree_map
-from rlbook.interrupts import patient_interrupts
+from rlbook.nn import polyak_update
+from rlbook.processes.interrupts import patient_interrupts
 from rlbook.schedules import Schedule
+from rlbook.spaces.trees import tree_map
 from rlbook.training import History
 from rlbook.training.history import average
 
@@ -26,7 +28,7 @@ IDLE_SECONDS = 0.002  # between looks for deliveries, while there is too little 
 
 @dataclass(frozen=True)
 class ApeXConfig(DQNConfig):
-    """ApeX's settings."""
+    """These are ApeX's settings."""
 
     n_envs: int = setting(4, checks.count, "environments that each actor steps side by side")
     train_freq: int = setting(8, checks.count, "steps of each environment in an actor's delivery")
@@ -43,17 +45,16 @@ class ApeXConfig(DQNConfig):
 
 
 class Delivery(NamedTuple):
-    """From an actor. `columns` is a Sample and its priorities, as arrays, which pickle far faster than tensors."""
+    """An actor sends this. `columns` is a Sample and its priorities as arrays, which pickle faster than tensors."""
 
     columns: list[Any]
-    steps: int
-    episodes: list[tuple[float, int, int]]  # each with its step counted from the start of this delivery
+    tally: Tally
     version: int  # how many updates had gone into the weights that acted
     wants_weights: bool
 
 
 class News(NamedTuple):
-    """From the learner. A `history` tells the actor to stop, and a `failure` says that an error is why."""
+    """The learner sends this. A `history` tells the actor to stop, and a `failure` says that an error is why."""
 
     steps: int
     version: int
@@ -62,26 +63,13 @@ class News(NamedTuple):
     failure: str | None = None
 
 
-class Counter:
-    """A whole number that a checkpoint keeps."""
-
-    def __init__(self) -> None:
-        self.count = 0
-
-    def state_dict(self) -> dict[str, int]:
-        return {"count": self.count}
-
-    def load_state_dict(self, state: dict[str, int]) -> None:
-        self.count = state["count"]
-
-
 def actor_epsilon(epsilon: float, spread: float, actor: int, n_actors: int) -> float:
-    """The chance of a random action for actor 0, 1, …: evenly spaced powers of `epsilon`, from 1 to 1 + `spread`."""
+    """Return the ε of actor 0, 1, …, which are evenly spaced powers of `epsilon`, from 1 to 1 + `spread`."""
     return epsilon ** (1 + spread * actor / max(1, n_actors - 1))
 
 
 class ApeX(DQN):
-    """A DQN whose acting and learning happen in different processes. For Discrete actions.
+    """This DQN acts and learns in different processes. It takes Discrete actions.
 
     After `join(ranks)`, rank 0 is the learner and the rest are actors. Timing then decides how many updates there
     are for each step, so a seed does not fix the run. On its own, it plays one actor and the learner in turn.
@@ -98,16 +86,16 @@ class ApeX(DQN):
         config = self.config
         room = (config.train_freq + config.n_steps - 1) * config.n_envs
         self.outbox = self.new_replay(Outbox, capacity=room, n_steps=config.n_steps)
-        self._updates = Counter()
-
-    def parts(self) -> dict[str, Any]:
-        return {**super().parts(), "updates": self._updates}
 
     def new_buffer(self, **options: Any) -> TransitionReplay:
         return self.new_replay(TransitionReplay, n_envs=1, alpha=self.config.priority_alpha)
 
-    def abandon_episodes(self) -> None:
-        super().abandon_episodes()
+    def parts(self) -> dict[str, Part]:
+        """The steps that wait in the outbox are not saved, since a resumed run starts new episodes."""
+        return {name: part for name, part in super().parts().items() if name != "outbox"}
+
+    def start_source(self, source: EnvRunner | OwnLoop | None) -> None:
+        super().start_source(source)
         self.outbox.cut()
 
     @property
@@ -121,14 +109,16 @@ class ApeX(DQN):
         if self.ranks.rank > 0:
             return self._be_an_actor()
         self._publish()
-        self._actors, failure = Switchboard(self.ranks, self._answer), None
+        self._actors = Switchboard(self.ranks, self._answer)
+        failure = None
         try:
             return super().learn(steps, episodes=episodes, **options)
         except Exception as error:
             failure = f"{type(error).__name__}: {error}"
             raise
         finally:
-            actors, self._actors = self._actors, None
+            actors = self._actors
+            self._actors = None
             actors.close(self._news._replace(history=self.history, failure=failure))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -138,13 +128,14 @@ class ApeX(DQN):
 
     @property
     def epsilon(self) -> float:
-        """This actor's present chance of a random action. The learner gives the first actor's."""
-        actor, n_actors = max(0, self.ranks.rank - 1), self.ranks.count - 1
+        """Each actor has its own chance of a random action. The learner gives the first actor's."""
+        actor = max(0, self.ranks.rank - 1)
+        n_actors = self.ranks.count - 1
         return actor_epsilon(super().epsilon, self.config.epsilon_spread, actor, n_actors)
 
     @torch.no_grad()
     def transitions(self, batch: Batch) -> tuple[Sample, Tensor]:
-        """The n-step transitions that a batch completes, and their first priorities [B]: the sizes of their errors."""
+        """Return the n-step transitions that a batch completes, and the sizes of their errors [B] as priorities."""
         sample = self.outbox.finish(batch)
         return sample, self.loss(sample)[1] if len(sample.reward) else sample.reward
 
@@ -153,7 +144,8 @@ class ApeX(DQN):
         with patient_interrupts() as interrupts:  # the learner gets the Ctrl-C too, and says when to stop
             while (news := self._hear()).history is None:
                 if news.weights is not None:
-                    version, unfetched = news.version, 0
+                    version = news.version
+                    unfetched = 0
                 unfetched += self.config.train_freq * self.config.n_envs
                 self.ranks.send(self._act_once(version, unfetched >= self.config.fetch_every), to=0)
         self.history = news.history
@@ -172,19 +164,14 @@ class ApeX(DQN):
         return news
 
     def _act_once(self, version: int, wants_weights: bool) -> Delivery:
-        start, self.history = self.steps, History()
+        self.history = History()  # the learner keeps the record
         with self.random.own_torch_state():
-            sample, priorities = self.transitions(self._collect())
+            batch, tally = self.collect()
+            sample, priorities = self.transitions(batch)
         columns = [tree_map(lambda x: x if x is None else x.cpu().numpy(), c) for c in (*sample, priorities)]
-        episodes = [(total, length, step - start) for total, length, step in self.history.episodes]
-        return Delivery(columns, self.steps - start, episodes, version, wants_weights)
+        return Delivery(columns, tally, version, wants_weights)
 
     # The learner
-
-    @property
-    def updates(self) -> int:
-        """How many updates the learner has made."""
-        return self._updates.count
 
     def advance(self) -> None:
         if self.ranks.count == 1:
@@ -205,18 +192,15 @@ class ApeX(DQN):
             tree_map(lambda x: x if x is None else torch.from_numpy(x), column) for column in delivery.columns
         )
         self.replay.insert(Sample(*fields), priorities)
-        for total_reward, length, offset in delivery.episodes:
-            self.history.add_episode(total_reward, length, self.steps + offset)
-        self.steps += delivery.steps
+        self.record(delivery.tally)
         self.history.add_metrics({"staleness": self.updates - delivery.version}, self.steps)
 
     def _learn_a_while(self) -> dict[str, float]:
         metrics = []
         for _ in range(self.config.gradient_steps):
             metrics.append(self.learn_from_replay())
-            self._updates.count += 1
             if self.updates % self.config.target_every == 0:
-                move_towards(self.target, self.online, self.config.tau)
+                polyak_update(self.target, self.online, self.config.tau)
         return average(metrics)
 
     def _publish(self) -> None:
@@ -229,6 +213,6 @@ class ApeX(DQN):
 
     # Both in turn
 
-    def update(self, batch: Batch) -> dict[str, float]:
+    def learn_from(self, batch: Batch) -> dict[str, float]:
         self.replay.insert(*self.transitions(batch))
         return self._learn_a_while() if self.is_due(batch) else {}

@@ -9,16 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from rlbook import checks, td
-from rlbook.agents.config import inherited, setting
+from rlbook.agents.common.config import inherited, setting
+from rlbook.agents.common.policies import EpsilonGreedyPolicy, epsilon_greedy
 from rlbook.agents.dqn import DQN, DQNConfig
 from rlbook.experience import Sample
-from rlbook.experience.branches import Branches
-from rlbook.experience.trees import Tree
+from rlbook.nn.features import Features
+from rlbook.spaces.branches import Branches
+from rlbook.spaces.trees import Tree
 
 
 @dataclass(frozen=True)
 class BDQConfig(DQNConfig):
-    """BDQ's settings."""
+    """These are BDQ's settings."""
 
     double: bool = inherited(DQNConfig, "double", True)
     dueling: bool = inherited(DQNConfig, "dueling", True)
@@ -37,7 +39,8 @@ class Branching(nn.Module):
 
     def __init__(self, network: nn.Module, choices: Tensor, dueling: bool) -> None:
         super().__init__()
-        self.network, self.dueling = network, dueling
+        self.network = network
+        self.dueling = dueling
         self.register_buffer("choices", choices, persistent=False)
 
     def forward(self, features: Tree) -> Tensor:
@@ -49,8 +52,27 @@ class Branching(nn.Module):
         return q.masked_fill(~self.choices, -torch.inf)
 
 
+class BranchingPolicy(EpsilonGreedyPolicy):
+    """Is ε-greedy in each branch on its own, and joins the choices [B, D] into one action."""
+
+    network: Branching  # type: ignore
+
+    def __init__(self, features: Features, network: Branching, branches: Branches) -> None:
+        super().__init__(features, network)
+        self.branches = branches
+
+    def greedy(self, outputs: Tensor, mask: Tensor | None) -> Tree:
+        return self.branches.join(outputs.argmax(dim=-1))
+
+    def exploit(self, outputs: Tensor, mask: Tensor | None, rng: np.random.Generator) -> Tree:
+        return self.explore(outputs, mask, 0.0, rng)
+
+    def explore(self, outputs: Tensor, mask: Tensor | None, epsilon: float, rng: np.random.Generator) -> Tree:
+        return self.branches.join(epsilon_greedy(outputs, self.network.choices, epsilon, rng))
+
+
 class BDQ(DQN):
-    """A DQN that chooses each of an action's D parts on its own. For any actions, if their Boxes are bounded.
+    """This DQN chooses each of an action's D parts on its own. It takes any actions whose Boxes are bounded.
 
     `q_values` is [D, A], with −inf where a branch has fewer than A choices, and ε applies to each branch in turn.
     See `Agent` for the arguments, and `BDQConfig` for the settings.
@@ -60,20 +82,19 @@ class BDQ(DQN):
     obeys_masks = False
     config: BDQConfig  # type: ignore
 
-    def list_choices(self) -> np.ndarray:
+    def build(self) -> None:
         self.branches = Branches(self.actions, self.config.n_bins)
-        return np.arange(self.branches.sizes.max()) < self.branches.sizes[:, None]
+        super().build()
 
     def q_network(self) -> nn.Module:
-        network = self.new_network(int(self.choices.sum()) + self.config.dueling)
-        return Branching(network, torch.tensor(self.choices, device=self.device), self.config.dueling)
+        sizes = self.branches.sizes
+        choices = torch.tensor(np.arange(sizes.max()) < sizes[:, None], device=self.device)
+        return Branching(
+            self.new_network(int(sizes.sum()) + self.config.dueling), choices, self.config.dueling
+        )
 
-    def to_returns(self, outputs: Tensor) -> Tensor:
-        # Unsquashing −inf would give NaN.
-        return torch.where(outputs.isneginf(), outputs, super().to_returns(outputs))
-
-    def to_action(self, choices: Tensor) -> Tree:
-        return self.branches.join(choices)
+    def new_policy(self) -> BranchingPolicy:
+        return BranchingPolicy(self.features, self.online, self.branches)
 
     def value(self, obs: Any, *, mask: Any = None) -> float:
         return float(self.q_values(obs, mask=mask).max(axis=1).mean())

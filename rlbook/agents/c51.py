@@ -1,4 +1,4 @@
-"""C51 (Bellemare, Dabney and Munos, 2017): the chances of a fixed list of returns."""
+"""C51 (Bellemare, Dabney and Munos, 2017): the probabilities of a fixed list of returns."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from rlbook import checks, td
-from rlbook.agents.config import inherited, refused, setting
-from rlbook.agents.distributional import DistributionalDQN, mean
+from rlbook.agents.common.config import inherited, refused, setting
+from rlbook.agents.distributional import DistributionalDQN, TableNetwork, mean
 from rlbook.agents.dqn import DQNConfig
 from rlbook.experience import Sample
-from rlbook.experience.trees import Tree
 from rlbook.schedules import Schedule
+from rlbook.spaces.trees import Tree
 
 _NO_UNITS = "the network gives probabilities, so set v_min and v_max instead"
 
@@ -36,38 +36,47 @@ class C51Config(DQNConfig):
             raise ValueError(f"v_min must be below v_max, but they are {self.v_min:g} and {self.v_max:g}")
 
 
+class CategoricalTable(TableNetwork):
+    """Maps features to each action's logits for N fixed returns, the atoms: [B, A, N]."""
+
+    atoms: Tensor
+
+    def __init__(self, network: nn.Module, config: C51Config) -> None:
+        super().__init__(network, config.n_atoms, config.dueling)
+        self.register_buffer(
+            "atoms", torch.linspace(config.v_min, config.v_max, config.n_atoms), persistent=False
+        )
+
+    def outcomes(self, features: Tree) -> tuple[Tensor, Tensor]:
+        probs = self(features).softmax(dim=-1)
+        return self.atoms.expand_as(probs), probs
+
+
 class C51(DistributionalDQN):
-    """Learns a probability for each of `n_atoms` returns from `v_min` to `v_max`. For Discrete actions.
+    """C51 learns a probability for each of `n_atoms` returns from `v_min` to `v_max`, for Discrete actions.
 
     See `Agent` for the arguments, and `C51Config` for the settings.
     """
 
     config_class = C51Config
     config: C51Config  # type: ignore
+    online: CategoricalTable  # type: ignore
 
     def __init__(self, env: Any, **arguments: Any) -> None:
         self._has_own_range = "v_min" in arguments or "v_max" in arguments
+        self._has_warned = False
         super().__init__(env, **arguments)
 
-    def build(self) -> None:
-        config = self.config
-        self.atoms = torch.linspace(config.v_min, config.v_max, config.n_atoms, device=self.device)
-        self._has_warned = False
-        super().build()
-
     def q_network(self) -> nn.Module:
-        """A network from features to logits, [B, A, N]."""
-        return self.table_network(self.config.n_atoms)
-
-    def outcomes(self, network: Any, features: Tree) -> tuple[Tensor, Tensor]:
-        chances = network(features).softmax(dim=-1)
-        return self.atoms.expand_as(chances), chances
+        return CategoricalTable(self.new_network(self.n_rows * self.config.n_atoms), self.config).to(
+            self.device
+        )
 
     def targets(self, sample: Sample) -> Tensor:
-        """The probability that each atom should have, [B, N]."""
-        returns, chances = self.target_outcomes(sample)
-        self._check_range(mean(returns, chances), sample.discount)
-        return td.project_distribution(chances, returns, self.atoms)
+        """Return the probability that each atom should have, [B, N]."""
+        returns, probs = self.target_outcomes(sample)
+        self._check_range(mean(returns, probs), sample.discount)
+        return td.project_distribution(probs, returns, self.online.atoms)
 
     def loss(self, sample: Sample) -> tuple[Tensor, Tensor]:
         logits = td.pick_vector(self.online(self.features(sample.obs)), sample.action)

@@ -2,55 +2,94 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rlbook import td
-from rlbook.agents.dqn import DQN, Dueling
+from rlbook.agents.common.policies import EpsilonGreedyPolicy
+from rlbook.agents.dqn import DQN
 from rlbook.experience import Sample, masked
-from rlbook.experience.trees import Tree
+from rlbook.nn.dueling import duel
 from rlbook.return_distribution import ReturnDistribution
+from rlbook.spaces.masks import count_actions
+from rlbook.spaces.trees import Tree
+
+
+class ReturnNetwork(nn.Module):
+    """Predicts N returns and their probabilities for each action. A subclass gives `outcomes`."""
+
+    def outcomes(self, features: Tree) -> tuple[Tensor, Tensor]:
+        """Return the returns, in the environment's units, and their probabilities, both [B, A, N]."""
+        raise NotImplementedError
+
+    def scores(self, features: Tree) -> Tensor:
+        """Return what the greedy action maximises, [B, A]."""
+        return mean(*self.outcomes(features))
+
+
+class TableNetwork(ReturnNetwork):
+    """Lays a network's outputs out as N numbers for each action, [B, A, N]. With `dueling`, the first N are a value."""
+
+    def __init__(self, network: nn.Module, size: int, dueling: bool) -> None:
+        super().__init__()
+        self.network = network
+        self.size = size
+        self.dueling = dueling
+
+    def forward(self, features: Tree) -> Tensor:
+        table = self.network(features).unflatten(1, (-1, self.size))
+        return duel(table) if self.dueling else table
+
+
+class DistributionalPolicy(EpsilonGreedyPolicy):
+    """Is ε-greedy on a ReturnNetwork's scores."""
+
+    network: ReturnNetwork  # type: ignore
+
+    def step(self, obs: Tree, memory: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        return self.network.scores(self.features(obs)), memory
 
 
 class DistributionalDQN(DQN):
-    """A DQN that learns N returns and their chances for each action. A subclass gives `outcomes` and `loss`."""
+    """This is a DQN whose `q_network` is a ReturnNetwork. A subclass gives that and `loss`."""
 
-    def outcomes(self, network: Any, features: Tree) -> tuple[Tensor, Tensor]:
-        """The returns that a network predicts, in the environment's units, and their chances: both [B, A, N]."""
-        raise NotImplementedError
+    online: ReturnNetwork
+    target: ReturnNetwork
 
-    def table_network(self, size: int) -> nn.Module:
-        """A network from features to `size` outputs for each action, [B, A, size]."""
-        rows = self.n_actions + self.config.dueling
-        network = nn.Sequential(self.new_network(rows * size), nn.Unflatten(1, (rows, size)))
-        return Dueling(network) if self.config.dueling else network
+    @property
+    def n_rows(self) -> int:
+        """A network's table has a row for each action, and with `dueling` one for the state."""
+        return count_actions(self.action_space, type(self).__name__) + self.config.dueling
 
-    @torch.no_grad()
-    def estimates(self, obs: Tree) -> Tensor:
-        return mean(*self.outcomes(self.online, self.features(obs)))
-
-    @torch.no_grad()
-    def distribution(self, obs: Any) -> ReturnDistribution:
-        """Each action's distribution of returns for one observation, in the environment's reward units: [A] of them."""
-        returns, chances = self.outcomes(
-            self.online, self.features(self.observations.pack([obs], self.device))
-        )
-        return ReturnDistribution(returns[0].cpu().numpy(), chances[0].cpu().numpy())
+    def new_policy(self) -> DistributionalPolicy:
+        return DistributionalPolicy(self.features, self.online)
 
     def next_outcomes(self, features: Tree, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The target network's `outcomes` for the best action, both [B, N]."""
-        future = self.outcomes(self.target, features)
-        means = mean(*(self.outcomes(self.online, features) if self.config.double else future))
-        best = masked(means, mask).argmax(dim=1)
-        return td.pick_vector(future[0], best), td.pick_vector(future[1], best)
+        """Return the target network's returns and probabilities for the best action, both [B, N]."""
+        returns, probs = self.target.outcomes(features)
+        scores = self.online.scores(features) if self.config.double else mean(returns, probs)
+        best_action = masked(scores, mask).argmax(dim=1)
+        return td.pick_vector(returns, best_action), td.pick_vector(probs, best_action)
 
     @torch.no_grad()
     def target_outcomes(self, sample: Sample) -> tuple[Tensor, Tensor]:
-        """The distributional Bellman target: returns in the environment's units, and their chances, both [B, N]."""
-        returns, chances = self.next_outcomes(self.features(sample.next_obs), sample.next_mask)
-        return td.td_target(sample.reward[:, None], sample.discount[:, None], returns), chances
+        """Return the distributional Bellman target: the returns r + γZ and their probabilities, both [B, N]."""
+        returns, probs = self.next_outcomes(self.features(sample.next_obs), sample.next_mask)
+        return td.td_target(sample.reward[:, None], sample.discount[:, None], returns), probs
+
+    @torch.no_grad()
+    def q_values(self, obs: Any, *, mask: Any = None) -> np.ndarray:
+        q = mean(*self.online.outcomes(self.encode(obs)))
+        return masked(q, self.masks.pack(mask, self.device))[0].cpu().numpy()
+
+    @torch.no_grad()
+    def distribution(self, obs: Any) -> ReturnDistribution:
+        """Return each action's distribution of returns at one observation, in reward units: [A] of them."""
+        returns, probs = self.online.outcomes(self.encode(obs))
+        return ReturnDistribution(returns[0].cpu().numpy(), probs[0].cpu().numpy())
 
 
-def mean(returns: Tensor, chances: Tensor) -> Tensor:
-    """[..., N] and [..., N] to [...]."""
-    return (returns * chances).sum(dim=-1)
+def mean(returns: Tensor, probs: Tensor) -> Tensor:
+    """Return the mean [...] of returns [..., N] that have these probabilities [..., N]."""
+    return (returns * probs).sum(dim=-1)

@@ -1,8 +1,6 @@
 """Deep Q-learning from demonstrations (Hester and others, 2018)."""
 
 import math
-import warnings
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -12,12 +10,12 @@ from torch import Tensor
 
 from gridworld.files import FilePath
 from rlbook import checks, td
-from rlbook.agents.config import inherited, refused, scheduled, setting, weight, whole
+from rlbook.agents.common.config import inherited, refused, scheduled, setting, weight, whole
+from rlbook.agents.common.data_set import DataSet
 from rlbook.agents.dqn import DQN, DQNConfig
-from rlbook.experience import Demonstrations, Sample, join_samples
-from rlbook.experience.demonstrated import Demonstrated, as_batch
+from rlbook.experience import Demonstrations, PrioritisedReplayBuffer, Sample, join_samples
 from rlbook.experience.environments import EnvSource
-from rlbook.experience.trees import equal
+from rlbook.nn import Adam
 from rlbook.schedules import Schedule
 from rlbook.training.history import average
 
@@ -26,7 +24,7 @@ PRETRAINING_ROUND = 50  # updates between two chances to report, save or be inte
 
 @dataclass(frozen=True)
 class DQfDConfig(DQNConfig):
-    """DQfD's settings."""
+    """These are DQfD's settings."""
 
     epsilon: float | Schedule = inherited(DQNConfig, "epsilon", 0.1)
     learning_starts: int = inherited(DQNConfig, "learning_starts", 0)
@@ -47,7 +45,7 @@ class DQfDConfig(DQNConfig):
 
 
 class MixedSample(NamedTuple):
-    """B steps, each with one reward and with n. `is_shown` marks the demonstrated ones, and `weight` is Sample's."""
+    """Each of B steps comes with one reward and with n. `is_shown` marks the demonstrated ones."""
 
     one_step: Sample
     n_step: Sample
@@ -56,7 +54,7 @@ class MixedSample(NamedTuple):
 
 
 class DQfD(DQN):
-    """A DQN that first learns from demonstrations, and then keeps them in every batch. For Discrete actions.
+    """This DQN first learns from demonstrations, and then keeps them in every batch. It takes Discrete actions.
 
     See `Agent` for the other arguments, and `DQfDConfig` for the settings.
 
@@ -80,44 +78,83 @@ class DQfD(DQN):
 
     def use_demonstrations(self, demonstrations: Demonstrations | FilePath) -> None:
         """Learn from these from now on, in place of any before them. Pre-training is not repeated."""
-        is_file = not isinstance(demonstrations, Demonstrations)
-        shown: Any = Demonstrations.load(demonstrations) if is_file else demonstrations
-        if self._env_maker is None:
-            shown.check_spaces(self.observation_space, self.action_space)
-        else:
-            with closing(self.make_env()) as example:
-                shown.check(example)
-        self.demonstrated.fill(as_batch(shown, self.observations, self.actions))
+        self.demonstrated.fill(demonstrations, self)
 
     def build(self) -> None:
         super().build()
-        self.optimiser.param_groups[0]["weight_decay"] = self.config.weight_decay
-        self.demonstrated = Demonstrated(self.new_buffer)
+        config = self.config
+        self.optimiser = Adam(
+            self.online.parameters(), config.learning_rate, weight_decay=config.weight_decay
+        )
+        self.demonstrated = DataSet(self.new_buffer)
 
-    def adopt(self, checkpoint: dict[str, Any], **overrides: Any) -> Self:
-        given = self.demonstrated.replay
-        super().adopt(checkpoint, **overrides)
-        saved = self.demonstrated.replay
-        if given is not None and (saved is None or not equal(given.columns["obs"], saved.columns["obs"])):
-            advice = "To change them, call use_demonstrations afterwards"
-            warnings.warn(
-                f"the checkpoint's demonstrations have replaced the agent's. {advice}", stacklevel=3
-            )
+    def restore(self, path: FilePath, **overrides: Any) -> Self:
+        given = self.demonstrated
+        super().restore(path, **overrides)
+        self.demonstrated.warn_if_it_replaces(given, "use_demonstrations")
         return self
 
-    def parts(self) -> dict[str, Any]:
-        return {**super().parts(), "demonstrated": self.demonstrated}
+    def loss(self, sample: MixedSample) -> tuple[Tensor, Tensor]:  # type: ignore
+        config = self.config
+        action = sample.one_step.action
+        q_table = self.online(self.features(sample.one_step.obs))
+        q = td.pick(q_table, action)
+        one_step_errors = checks.shaped("targets", self.targets(sample.one_step), q.shape) - q
+        n_step_errors = checks.shaped("targets", self.targets(sample.n_step), q.shape) - q
+        td_losses = (
+            config.one_step_weight * one_step_errors.square() + config.n_step_weight * n_step_errors.square()
+        )
+        margin_losses = config.reward_scale * td.margin_loss(self.to_returns(q_table), action, config.margin)
+        losses = td_losses + self.now(config.margin_weight) * sample.is_shown * margin_losses
+        return losses, one_step_errors.detach().abs()
+
+    # Batches from two buffers
+
+    def sample(self) -> MixedSample:  # type: ignore
+        """Draw the demonstrations' share of a batch, which is all of it while pre-training, and then the agent's."""
+        config = self.config
+        share = 1.0 if self.pretraining_left else config.demonstration_share
+        n_shown = math.ceil(share * config.batch_size)
+        sizes: dict[Any, int] = {self.demonstrated.replay: n_shown, self.replay: config.batch_size - n_shown}
+        drawn = {replay: self.draw(replay, size) for replay, size in sizes.items() if size}
+        if config.prioritised:
+            drawn = self.on_one_scale(drawn)
+        n_step = join_samples(drawn.values())
+        one_step = join_samples(replay.first_steps(sample) for replay, sample in drawn.items())
+        is_shown = torch.arange(config.batch_size, device=self.device) < n_shown
+        return MixedSample(one_step, n_step, is_shown, n_step.weight)
+
+    def on_one_scale(self, drawn: dict[PrioritisedReplayBuffer, Sample]) -> dict[Any, Sample]:
+        """Each buffer divides its weights by its own largest, which would change its share of the loss."""
+        beta = self.now(self.config.priority_beta)
+        scales = {replay: replay.weight_scale(beta) for replay in drawn}
+        largest = max(scales.values())
+        return {
+            replay: sample._replace(weight=sample.weight * (scales[replay] / largest))
+            for replay, sample in drawn.items()
+        }
+
+    def update_priorities(self, sample: MixedSample, priorities: Tensor) -> None:  # type: ignore
+        owners: dict[Any, Tensor] = {self.demonstrated.replay: sample.is_shown, self.replay: ~sample.is_shown}
+        for replay, is_its in owners.items():
+            if is_its.any():
+                replay.update_priorities(sample.n_step.place[is_its], priorities[is_its])
 
     # Pre-training
 
     @property
+    def epsilon(self) -> float:
+        """Any `learning_starts` steps of random play still follow the updates of pre-training."""
+        return 1.0 if self.steps < self.config.learning_starts else super().epsilon
+
+    @property
     def pretraining_left(self) -> int:
-        """How many updates on the demonstrations alone are still to come."""
+        """This many updates on the demonstrations alone are still to come."""
         if self.demonstrated.replay is None:
             raise ValueError(
                 "DQfD needs demonstrations= to learn: a Demonstrations, or the path of their file"
             )
-        return max(0, self.config.pretraining_updates - self.demonstrated.updates)
+        return max(0, self.config.pretraining_updates - self.updates)
 
     def pretrain(self) -> None:
         """Finish pre-training, without a step in the environment. `learn` and `observe` do this if you have not."""
@@ -125,14 +162,16 @@ class DQfD(DQN):
             self._pretrain_one_round()
 
     def _pretrain_one_round(self) -> None:
-        config, metrics = self.config, []
+        config = self.config
         # The target network keeps the pace that it will have later.
         steps_per_update = config.train_freq * config.n_envs / config.gradient_steps
+        metrics = []
         with self.random.own_torch_state():
             for _ in range(min(PRETRAINING_ROUND, self.pretraining_left)):
-                metrics.append(self.learn_from_both(config.batch_size))
-                done = self.demonstrated.updates = self.demonstrated.updates + 1
-                self.refresh_target(int((done - 1) * steps_per_update), int(done * steps_per_update))
+                metrics.append(self.learn_from_replay())
+                self.update_target(
+                    int((self.updates - 1) * steps_per_update), int(self.updates * steps_per_update)
+                )
         self.history.add_metrics({"pretraining_loss": average(metrics)["loss"]}, self.steps)
 
     def advance(self) -> None:
@@ -144,48 +183,3 @@ class DQfD(DQN):
     def observe(self, *step: Any, **named: Any) -> None:
         self.pretrain()
         super().observe(*step, **named)
-
-    # Learning
-
-    def learn_from_replay(self) -> dict[str, float]:
-        return self.learn_from_both(math.ceil(self.config.demonstration_share * self.config.batch_size))
-
-    def learn_from_both(self, n_shown: int) -> dict[str, float]:
-        """One update on `n_shown` demonstrated steps, with the rest of the batch from the agent's own."""
-        sizes = {self.demonstrated.replay: n_shown, self.replay: self.config.batch_size - n_shown}
-        drawn = {replay: self.draw(replay, size) for replay, size in sizes.items() if size}
-        if self.config.prioritised:
-            drawn = self.on_one_scale(drawn)
-        n_step = join_samples(drawn.values())
-        one_step = join_samples(replay.first_steps(x) for replay, x in drawn.items())
-        is_shown = torch.arange(self.config.batch_size, device=self.device) < n_shown
-        metrics, priorities = self.learn_from(MixedSample(one_step, n_step, is_shown, n_step.weight))
-        if self.config.prioritised:
-            for (replay, sample), own in zip(
-                drawn.items(), priorities.split([sizes[x] for x in drawn]), strict=True
-            ):
-                replay.update_priorities(sample.place, own)
-        return metrics
-
-    def on_one_scale(self, drawn: dict[Any, Sample]) -> dict[Any, Sample]:
-        """Each buffer divides its weights by its own largest, which would change its share of the loss."""
-        beta = self.now(self.config.priority_beta)
-        scales = {replay: replay.weight_scale(beta) for replay in drawn}
-        largest = max(scales.values())
-        return {
-            replay: sample._replace(weight=sample.weight * (scales[replay] / largest))
-            for replay, sample in drawn.items()
-        }
-
-    def loss(self, sample: MixedSample) -> tuple[Tensor, Tensor]:  # type: ignore
-        one_step, n_step, is_shown, _ = sample
-        config, table = self.config, self.online(self.features(one_step.obs))
-        q = td.pick(table, one_step.action)
-        near, far = (
-            checks.shaped("targets", self.targets(steps), q.shape) - q for steps in (one_step, n_step)
-        )
-        shortfall = config.reward_scale * td.margin_loss(
-            self.to_returns(table), one_step.action, config.margin
-        )
-        values = config.one_step_weight * near.square() + config.n_step_weight * far.square()
-        return values + self.now(config.margin_weight) * is_shown * shortfall, near.detach().abs()

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from rlbook import checks, td
-from rlbook.agents.config import setting, weight
+from rlbook.agents.common.config import setting, weight
+from rlbook.agents.common.units import ValueUnits
 from rlbook.agents.iqn import ImplicitConfig, QuantileFunction
 from rlbook.agents.qrdqn import QRDQN
 from rlbook.experience import Sample
-from rlbook.experience.trees import Tree
-from rlbook.nn.optimisers import Adam, descend
+from rlbook.nn import Adam
+from rlbook.schedules import scaled
+from rlbook.spaces.trees import Tree
+from rlbook.training.history import Metrics
 
 
 @dataclass(frozen=True)
@@ -28,47 +30,46 @@ class FQFConfig(ImplicitConfig):
 
 
 class ProposedQuantiles(QuantileFunction):
-    """A QuantileFunction that also proposes how to cut each state's distributions into N slices."""
+    """This QuantileFunction also proposes how to cut each state's distributions into N slices."""
 
-    def __init__(self, encoder: nn.Module, n_actions: int, config: FQFConfig) -> None:
-        super().__init__(encoder, n_actions, config)
+    def __init__(self, encoder: nn.Module, n_rows: int, config: FQFConfig, units: ValueUnits) -> None:
+        super().__init__(encoder, n_rows, config, units)
         self.proposer = nn.Linear(config.embedding_size, config.n_quantiles)
         nn.init.zeros_(self.proposer.weight)  # the slices start even
         nn.init.zeros_(self.proposer.bias)
 
     def slices(self, embedding: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The slices' widths [B, N], the edges between them [B, N − 1], and their middles [B, N]."""
+        """Return the slices' widths [B, N], the edges between them [B, N − 1], and their middles [B, N]."""
         # Only the returns may shape the embedding. Moving a slice should not change what is being sliced.
         widths = self.proposer(embedding.detach()).softmax(dim=1)
         upper = widths.cumsum(dim=1)
         return widths, upper[:, :-1], upper - widths / 2
 
+    def outcomes(self, features: Tree) -> tuple[Tensor, Tensor]:
+        embedding = self.encoder(features)
+        widths, _, middles = self.slices(embedding)
+        returns = self.units.to_returns(self(embedding, middles))
+        return returns, widths[:, None].expand_as(returns)
+
 
 class FQF(QRDQN):
-    """Learns the return at levels that it chooses, to be nearest in Wasserstein distance. For Discrete actions.
+    """FQF learns the return at levels that it chooses, to be nearest in Wasserstein distance, for Discrete actions.
 
     See `Agent` for the arguments, and `FQFConfig` for the settings.
     """
 
     config_class = FQFConfig
     config: FQFConfig  # type: ignore
+    online: ProposedQuantiles  # type: ignore
 
     def build(self) -> None:
         super().build()
-        self.fraction_optimiser = Adam(self.online.proposer.parameters())
+        fraction_rate = scaled(self.config.learning_rate, self.config.fraction_rate)
+        self.fraction_optimiser = Adam(self.online.proposer.parameters(), fraction_rate)
 
     def q_network(self) -> nn.Module:
         encoder = self.new_network(self.config.embedding_size)
-        return ProposedQuantiles(encoder, self.n_actions, self.config).to(self.device)
-
-    def parts(self) -> dict[str, Any]:
-        return {**super().parts(), "fraction_optimiser": self.fraction_optimiser}
-
-    def outcomes(self, network: Any, features: Tree) -> tuple[Tensor, Tensor]:
-        embedding = network.encoder(features)
-        widths, _, middles = network.slices(embedding)
-        returns = self.to_returns(network(embedding, middles))
-        return returns, widths[:, None].expand_as(returns)
+        return ProposedQuantiles(encoder, self.n_rows, self.config, self.units).to(self.device)
 
     def predictions(self, features: Tree) -> tuple[Tensor, Tensor]:
         embedding = self.online.encoder(features)
@@ -78,23 +79,19 @@ class FQF(QRDQN):
         return self.online(embedding, levels), levels
 
     def fraction_loss(self, sample: Sample) -> tuple[Tensor, Tensor]:
-        """The proposer's loss for each step, and the entropy of its slices' widths, both [B]."""
+        """Return the proposer's loss for each step, and the entropy of its slices' widths, both [B]."""
         with torch.no_grad():
             embedding = self.online.encoder(self.features(sample.obs))
         widths, edges, middles = self.online.slices(embedding)
         with torch.no_grad():
-            quantiles = td.pick_vector(
-                self.online(embedding, torch.cat([edges, middles], dim=1)), sample.action
-            )
-        at_edges, at_middles = quantiles.tensor_split([edges.shape[1]], dim=1)
+            table = self.online(embedding, torch.cat([edges, middles], dim=1))
+        at_edges, at_middles = td.pick_vector(table, sample.action).tensor_split([edges.shape[1]], dim=1)
         entropy = torch.special.entr(widths + 1e-12).sum(dim=1)  # whose slope at 0 is infinite
-        return td.fraction_loss(
-            edges, at_edges, at_middles
-        ) - self.config.fraction_ent_coef * entropy, entropy
+        losses = td.fraction_loss(edges, at_edges, at_middles) - self.config.fraction_ent_coef * entropy
+        return losses, entropy
 
-    def learn_from(self, sample: Sample) -> tuple[dict[str, float], Tensor]:
-        metrics, priorities = super().learn_from(sample)
+    def update(self, sample: Sample) -> Metrics:
+        metrics = super().update(sample)
         losses, entropy = self.fraction_loss(sample)
-        rate = self.config.fraction_rate * self.now(self.config.learning_rate)
-        descend(self.fraction_optimiser, (sample.weight * losses).mean(), rate, self.config.max_grad_norm)
-        return {**metrics, "fraction_entropy": entropy.mean().item()}, priorities
+        self.descend(self.fraction_optimiser, (sample.weight * losses).mean())
+        return {**metrics, "fraction_entropy": entropy.mean()}

@@ -7,19 +7,21 @@ import torch
 from torch import Tensor, nn
 
 from rlbook import checks, td
-from rlbook.agents.config import inherited, setting
-from rlbook.agents.dqn import duel
-from rlbook.agents.qrdqn import QRDQN, QRDQNConfig, equally_likely
+from rlbook.agents.common.config import inherited, setting
+from rlbook.agents.common.units import ValueUnits
+from rlbook.agents.distributional import ReturnNetwork
+from rlbook.agents.qrdqn import QRDQN, QRDQNConfig, equally_likely, even_levels
 from rlbook.experience import masked
-from rlbook.experience.trees import Tree
 from rlbook.nn import mlp
+from rlbook.nn.dueling import duel
+from rlbook.spaces.trees import Tree
 
 REPORTED_LEVELS = 256
 
 
 @dataclass(frozen=True)
 class ImplicitConfig(QRDQNConfig):
-    """The settings that IQN and FQF share."""
+    """These are the settings that IQN and FQF share."""
 
     hidden: tuple[int, ...] = inherited(QRDQNConfig, "hidden", (64,))
     n_quantiles: int = inherited(QRDQNConfig, "n_quantiles", 8)
@@ -39,18 +41,21 @@ class IQNConfig(ImplicitConfig):
     )
 
 
-class QuantileFunction(nn.Module):
-    """From a state's embedding [B, W] and levels [B, N] or [N], to each action's quantiles [B, A, N].
+class QuantileFunction(ReturnNetwork):
+    """Maps a state's embedding [B, W] and levels [B, N] or [N] to each action's quantiles [B, A, N].
 
     Attributes:
-        encoder: From features to the embedding. It runs once for any number of levels.
+        encoder: The network from features to the embedding. It runs once for any number of levels.
     """
 
-    def __init__(self, encoder: nn.Module, n_actions: int, config: ImplicitConfig) -> None:
+    def __init__(self, encoder: nn.Module, n_rows: int, config: ImplicitConfig, units: ValueUnits) -> None:
         super().__init__()
-        width, self.dueling = config.embedding_size, config.dueling
-        self.encoder, self.level_encoder = encoder, nn.Linear(config.n_cosines, width)
-        self.head = mlp(width, n_actions + config.dueling, (width,))
+        width = config.embedding_size
+        self.encoder = encoder
+        self.level_encoder = nn.Linear(config.n_cosines, width)
+        self.head = mlp(width, n_rows, (width,))
+        self.dueling = config.dueling
+        self.units = units
 
     def forward(self, embedding: Tensor, levels: Tensor) -> Tensor:
         frequencies = torch.pi * torch.arange(self.level_encoder.in_features, device=levels.device)
@@ -59,44 +64,46 @@ class QuantileFunction(nn.Module):
         return duel(outputs) if self.dueling else outputs
 
 
+class ImplicitQuantiles(QuantileFunction):
+    """This QuantileFunction scores an action by the mean of the worst `cvar_level` of its returns."""
+
+    def __init__(self, encoder: nn.Module, n_rows: int, config: IQNConfig, units: ValueUnits) -> None:
+        super().__init__(encoder, n_rows, config, units)
+        self.cvar_level = config.cvar_level
+        self.n_acting_quantiles = config.n_acting_quantiles
+
+    def outcomes(self, features: Tree) -> tuple[Tensor, Tensor]:
+        embedding = self.encoder(features)
+        levels = even_levels(REPORTED_LEVELS, embedding.device)  # fixed, so that asking twice gets one answer
+        return equally_likely(self.units.to_returns(self(embedding, levels)))
+
+    def scores(self, features: Tree) -> Tensor:
+        return self.cvar(self.encoder(features))
+
+    def cvar(self, embedding: Tensor) -> Tensor:
+        """Return the mean of each action's worst returns, [B, A]."""
+        levels = self.cvar_level * even_levels(self.n_acting_quantiles, embedding.device)
+        return self.units.to_returns(self(embedding, levels)).mean(dim=-1)
+
+
 class IQN(QRDQN):
-    """Learns the return at every level, from levels drawn at random. It can avoid risk. For Discrete actions.
+    """IQN learns the return at every level, from levels drawn at random, for Discrete actions. It can avoid risk.
 
     See `Agent` for the arguments, and `IQNConfig` for the settings.
     """
 
     config_class = IQNConfig
     config: IQNConfig  # type: ignore
+    online: ImplicitQuantiles  # type: ignore
+    target: ImplicitQuantiles  # type: ignore
 
     def q_network(self) -> nn.Module:
         encoder = self.new_network(self.config.embedding_size)
-        return QuantileFunction(encoder, self.n_actions, self.config).to(self.device)
+        return ImplicitQuantiles(encoder, self.n_rows, self.config, self.units).to(self.device)
 
     def random_levels(self, count: int) -> Tensor:
-        """[count, N]."""
+        """Draw N levels for each of some steps, [count, N]."""
         return torch.rand(count, self.config.n_quantiles, device=self.device)
-
-    def outcomes(self, network: Any, features: Tree) -> tuple[Tensor, Tensor]:
-        # Fixed levels, so that asking twice gets the same answer.
-        return equally_likely(
-            self.to_returns(network(network.encoder(features), self.even_levels(REPORTED_LEVELS)))
-        )
-
-    def judge(self, network: Any, embedding: Tensor) -> Tensor:
-        """The mean of each action's worst `cvar_level` of returns, [B, A]."""
-        levels = self.config.cvar_level * self.even_levels(self.config.n_acting_quantiles)
-        return self.to_returns(network(embedding, levels)).mean(dim=-1)
-
-    @torch.no_grad()
-    def merits(self, obs: Tree) -> Tensor:
-        return self.judge(self.online, self.online.encoder(self.features(obs)))
-
-    def value(self, obs: Any, *, mask: Any = None) -> float:
-        """The mean return of the action that the agent prefers, which need not be the highest mean."""
-        merits = masked(
-            self.merits(self.observations.pack([obs], self.device)), self.pack_mask(mask, needed=True)
-        )
-        return float(self.q_values(obs)[int(merits.argmax())])
 
     def predictions(self, features: Tree) -> tuple[Tensor, Tensor]:
         embedding = self.online.encoder(features)
@@ -105,9 +112,13 @@ class IQN(QRDQN):
 
     def next_outcomes(self, features: Tree, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         embedding = self.target.encoder(features)
-        judge = (
-            (self.online, self.online.encoder(features)) if self.config.double else (self.target, embedding)
-        )
+        scores = self.online.scores(features) if self.config.double else self.target.cvar(embedding)
+        best_action = masked(scores, mask).argmax(dim=1)
         table = self.target(embedding, self.random_levels(len(embedding)))
-        best = masked(self.judge(*judge), mask).argmax(dim=1)
-        return equally_likely(self.to_returns(td.pick_vector(table, best)))
+        return equally_likely(self.to_returns(td.pick_vector(table, best_action)))
+
+    @torch.no_grad()
+    def value(self, obs: Any, *, mask: Any = None) -> float:
+        """Return the mean return of the action that the agent prefers, which need not be the highest mean."""
+        scores = masked(self.online.scores(self.encode(obs)), self.masks.pack(mask, self.device, needed=True))
+        return float(self.q_values(obs)[int(scores.argmax())])

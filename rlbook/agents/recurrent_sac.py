@@ -1,5 +1,11 @@
-"""Soft actor-critic with LSTMs, trained on replayed sequences after a burn-in (Kapturowski and others, 2019)."""
+"""Soft actor-critic with LSTMs, trained on replayed sequences after a burn-in (Kapturowski and others, 2019).
 
+The actor and each critic have an LSTM of their own. Here the "features" that SAC's losses pass around are a dict of
+those LSTMs' outputs, from which each network picks its own.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,17 +13,25 @@ import torch
 from torch import Tensor, nn
 
 from rlbook import checks
-from rlbook.agents.config import Config, inherited, setting, whole
-from rlbook.agents.sac import SAC, Critic, SACConfig
-from rlbook.experience import SequenceReplayBuffer, Sequences
-from rlbook.experience.trees import Tree, named
-from rlbook.nn import Recurrent, mlp, start_orthogonal
-from rlbook.nn.mixed import beside, shape_beside
+from rlbook.agents.common.config import Config, inherited, setting, whole
+from rlbook.agents.common.policies import SquashedPolicy
+from rlbook.agents.common.sources import EnvRunner
+from rlbook.agents.sac import SAC, SACConfig
+from rlbook.experience import Batch, Converter, SequenceReplayBuffer, Sequences
+from rlbook.experience.sequences import Inputs
+from rlbook.nn import Critic, Recurrent, mlp, start_orthogonal
+from rlbook.nn.critics import concat, concat_shape
+from rlbook.nn.features import Features
+from rlbook.nn.memory import step_each
+from rlbook.spaces.hybrid import HybridActions
+from rlbook.spaces.trees import Tree, named
+
+Summaries = dict[str, Tensor]  # what each network's LSTM makes of the episode so far, [B, width]
 
 
 @dataclass(frozen=True)
 class RecurrentSACConfig(SACConfig):
-    """RecurrentSAC's settings."""
+    """These are RecurrentSAC's settings."""
 
     hidden: tuple[int, ...] = inherited(Config, "hidden", (64,))
     train_freq: int = inherited(SACConfig, "train_freq", 4)
@@ -29,18 +43,71 @@ class RecurrentSACConfig(SACConfig):
 
 
 class Remembering(nn.Module):
-    """An actor or a critic that sees the output of a `memory` of its own, in place of the features."""
+    """This actor or critic has a `memory` of its own, and its `head` reads the summary that has its `name`."""
 
-    def __init__(self, memory: Recurrent, head: nn.Module) -> None:
+    def __init__(self, memory: Recurrent, head: nn.Module, name: str) -> None:
         super().__init__()
-        self.memory, self.head = memory, head
+        self.memory = memory
+        self.head = head
+        self.name = name
 
-    def forward(self, *inputs: Any) -> Tensor:
-        return self.head(*inputs)
+    def forward(self, summaries: Summaries, *action: Tensor) -> Tensor:
+        return self.head(summaries[self.name], *action)
+
+
+class RecurrentSquashedPolicy(SquashedPolicy):
+    """Feeds each observation and the action before it to the actor's LSTM, and to those of any critics.
+
+    The memory [B, M] is each LSTM's in turn, and then the last action's features.
+    """
+
+    network: Remembering  # type: ignore
+
+    def __init__(
+        self,
+        features: Features,
+        actor: Remembering,
+        converter: Converter,
+        critics: Sequence[Remembering] = (),
+    ) -> None:
+        super().__init__(features, actor, HybridActions(converter.space))
+        self.converter = converter
+        self.critics: Any = nn.ModuleList(critics)
+        self.lstm_size = (1 + len(critics)) * math.prod(actor.memory.memory_shape)
+        self.memory_size = self.lstm_size + action_size(converter)
+
+    def summarise(self, obs: Tree, memory: Any) -> tuple[Summaries, Tensor]:
+        """Return each LSTM's output once it has seen one more observation, and the LSTMs' part of the next memory."""
+        networks = [self.network, *self.critics]
+        inputs = concat(self.features(obs), memory[:, self.lstm_size :])
+        outputs, memory = step_each(
+            [network.memory for network in networks], inputs, memory[:, : self.lstm_size]
+        )
+        return {network.name: own for network, own in zip(networks, outputs, strict=True)}, memory
+
+    def step(self, obs: Tree, memory: Tensor | None) -> tuple[Tensor, Tensor]:
+        summaries, memory = self.summarise(obs, memory)
+        return self.network(summaries), memory
+
+    def remember(self, memory: Any, action: Tree) -> Tensor:
+        return torch.cat([memory, action_features(self.converter, action).to(memory)], dim=1)
+
+    def actor_only(self) -> "RecurrentSquashedPolicy":
+        return RecurrentSquashedPolicy(self.features, self.network, self.converter)
+
+
+def action_features(converter: Converter, action: Tree) -> Tensor:
+    """Return packed actions as one vector each, [..., K]."""
+    return torch.cat(list(named(converter.features(action)).values()), dim=-1)
+
+
+def action_size(converter: Converter) -> int:
+    """Return K, the length of an action's features."""
+    return sum(size for (size,) in named(converter.feature_shape).values())
 
 
 class RecurrentSAC(SAC):
-    """SAC whose actor and critics each remember the episode's observations and actions.
+    """This is SAC whose actor and critics each remember the episode's observations and actions.
 
     Call `reset()` when an episode begins. `value`, `q_values` and `action_probs` read the memory that `act` keeps
     without adding to it, so call them before `act`. See `RecurrentSACConfig` for the settings.
@@ -48,94 +115,48 @@ class RecurrentSAC(SAC):
 
     config_class = RecurrentSACConfig
     config: RecurrentSACConfig  # type: ignore
-    actor: Any  # a Remembering, as is each critic
+    policy: RecurrentSquashedPolicy  # type: ignore
+    actor: Remembering  # type: ignore
+    critics: Any  # a list of Remembering, as is `targets`
 
     def build(self) -> None:
         if self.config.buffer_size < self.sequence_length:
             raise ValueError(
                 f"buffer_size must be at least burn_in + train_window, which is {self.sequence_length}"
             )
-        self._action_size = sum(size for (size,) in named(self.actions.feature_shape).values())
         super().build()
-        self.abandon_episodes()
-        self.reset()
+        self.policy = RecurrentSquashedPolicy(self.features, self.actor, self.actions, self.critics)  # type: ignore
+
+    def new_networks(self, actor_size: int) -> tuple[Remembering, nn.ModuleList]:
+        head = mlp(self.config.lstm_hidden_size, actor_size, self.config.hidden)
+        actor = self._with_memory(head, "network", "actor")
+        return actor, nn.ModuleList([self._new_critic("critic 1"), self._new_critic("critic 2")])
+
+    def _new_critic(self, name: str) -> Remembering:
+        # It has twice the actor's layers, as only here do the memory and the action meet.
+        in_size = self.config.lstm_hidden_size + self.hybrid.n_continuous
+        head = Critic(mlp(in_size, self.hybrid.n_discrete, self.config.hidden * 2))
+        return self._with_memory(head, "value_network", name)
+
+    def _with_memory(self, head: nn.Module, maker: str, name: str) -> Remembering:
+        width = self.config.lstm_hidden_size
+        in_shape = concat_shape(self.observations.feature_shape, action_size(self.actions))
+        memory = Recurrent(self.new_network(width, maker, in_shape), width, self.config.n_lstm_layers, width)
+        if maker not in self.own_networks:
+            start_orthogonal(memory, last_gain=1.0)  # or the signal fades on its way through so many layers
+        return Remembering(memory, head, name).to(self.device)
 
     def new_replay(self, kind: Any = SequenceReplayBuffer, **options: Any) -> Any:
         return super().new_replay(kind, **options)
 
-    def _with_memory(self, head: nn.Module, maker: str) -> Remembering:
-        width = self.config.lstm_hidden_size
-        encoder = self.new_network(
-            width, maker, shape_beside(self.observations.feature_shape, self._action_size)
-        )
-        memory = Recurrent(encoder, width, self.config.n_lstm_layers, width)
-        if maker not in self.own_networks:
-            start_orthogonal(memory, last_gain=1.0)  # or the signal fades on its way through so many layers
-        return Remembering(memory, head).to(self.device)
+    def play_round(self, runner: EnvRunner) -> Batch:
+        return runner.rollout(self.policy.actor_only(), self.round_length, self.epsilon)
 
-    def new_actor(self) -> nn.Module:
-        return self._with_memory(
-            mlp(self.config.lstm_hidden_size, self.mixed.size, self.config.hidden), "network"
-        )
+    def encode(self, obs: Any) -> Summaries:
+        summaries, _ = self.policy.summarise(self.observations.pack([obs], self.device), self._memory)
+        return summaries
 
-    def new_critic(self) -> nn.Module:
-        # Twice the actor's layers, as only here do the memory and the action meet.
-        head = mlp(
-            self.config.lstm_hidden_size + self.mixed.n_numbers, self.mixed.n_choices, self.config.hidden * 2
-        )
-        return self._with_memory(Critic(head), "value_network")
-
-    def _encoded(self, action: Tree) -> Tensor:
-        """Packed actions as one vector each, [..., K]."""
-        return torch.cat(list(named(self.actions.features(action)).values()), dim=-1)
-
-    # Acting
-
-    def abandon_episodes(self) -> None:
-        super().abandon_episodes()
-        count = self.config.n_envs
-        self._exploring = (
-            self.actor.memory.blank(count),
-            torch.zeros(count, self._action_size, device=self.device),
-        )
-
-    def explore(self, obs: Tree) -> Tree:
-        (memory, last_action), goes_on = self._exploring, ~self.starting()
-        inputs = beside(self.features(obs), last_action * goes_on[:, None])
-        seen, memory = self.actor.memory.step(inputs, memory * goes_on[:, None, None, None])
-        action = self.choose(seen, greedy=False)
-        self._exploring = memory, self._encoded(action)
-        return action
-
-    def reset(self) -> None:
-        networks: list[Any] = [self.actor, *self.critics]
-        self._memories = {network: network.memory.blank(1) for network in networks}
-        self._last_action = torch.zeros(1, self._action_size, device=self.device)
-
-    def glance(self, obs: Any, networks: list[Any], remember: bool = False) -> list[Tree]:
-        inputs = beside(self.features(self.observations.pack([obs], self.device)), self._last_action)
-        steps = {network: network.memory.step(inputs, memory) for network, memory in self._memories.items()}
-        if remember:
-            self._memories = {network: memory for network, (_, memory) in steps.items()}
-        return [steps[network][0] for network in networks]
-
-    def act(self, obs: Any, greedy: bool = True, *, mask: Any = None) -> Any:
-        action = super().act(obs, greedy, mask=mask)
-        self._last_action = self._encoded(self.actions.pack([action], self.device))
-        return action
-
-    @property
-    def memory_size(self) -> int:
-        return self.actor.memory.blank(1).numel() + self._action_size
-
-    def greedy(self, obs: Tree, mask: Tensor | None, memory: Any) -> tuple[Tree, Any]:
-        state, last_action = memory[:, : -self._action_size], memory[:, -self._action_size :]
-        state = state.unflatten(1, self.actor.memory.blank(1).shape[1:])
-        seen, state = self.actor.memory.step(beside(self.features(obs), last_action), state)
-        action = self.mixed.greedy(self.actor(seen))
-        return action, torch.cat([state.flatten(1), self._encoded(action)], dim=1)
-
-    # Learning
+    # Learning from sequences
 
     @property
     def sequence_length(self) -> int:
@@ -150,10 +171,26 @@ class RecurrentSAC(SAC):
             self.config.batch_size, self.config.burn_in, self.config.train_window
         )
 
-    def read(self, sample: Sequences, networks: list[Any]) -> tuple[list[Tree], list[Tree]]:
-        earlier, features = (
-            beside(self.features(obs), self._encoded(last_action) * follows[..., None])
-            for obs, last_action, follows in (sample.burn, sample.window)
-        )
-        seen = [net.memory.unroll(features, net.memory.warm(earlier, sample.burn_length)) for net in networks]
-        return [x[:-1][sample.real] for x in seen], [x[1:][sample.real] for x in seen]
+    def encode_sample(self, sample: Sequences) -> tuple[Summaries, Summaries]:  # type: ignore
+        """Return the summaries before each real step, and after it. Those after it are by the target critics."""
+        burn_inputs = self._lstm_inputs(sample.burn)
+        window_inputs = self._lstm_inputs(sample.window)
+
+        def unroll(network: Any) -> Tensor:
+            return network.memory.unroll(window_inputs, network.memory.warm(burn_inputs, sample.burn_length))
+
+        # Each summary is [W + 1, B, width].
+        online = {network.name: unroll(network) for network in (self.actor, *self.critics)}
+        target = online | {str(network.name): unroll(network) for network in self.targets}
+        before = {name: rows[:-1][sample.real] for name, rows in online.items()}
+        after = {name: rows[1:][sample.real] for name, rows in target.items()}
+        return before, after
+
+    def _lstm_inputs(self, steps: Inputs) -> Tree:
+        last_action = action_features(self.actions, steps.last_action) * steps.follows[..., None]
+        return concat(self.features(steps.obs), last_action)
+
+    def actor_loss(self, features: Summaries) -> tuple[Tensor, Tensor]:
+        """The actor's loss must not reach the critics' LSTMs either."""
+        critics_summaries = {critic.name: features[critic.name].detach() for critic in self.critics}
+        return super().actor_loss(features | critics_summaries)

@@ -1,28 +1,27 @@
-"""REINFORCE (Williams, 1992): the policy gradient from whole episodes."""
+"""REINFORCE (Williams, 1992): the policy gradient from whole episodes. Chapter 16 builds it."""
 
 from dataclasses import dataclass
 
-import torch
+from torch import Tensor
 
-from rlbook import checks
-from rlbook.agents.config import Config, flag, inherited, setting
-from rlbook.agents.on_policy import OnPolicyAgent, OnPolicyConfig
-from rlbook.experience import Batch, Collector
-from rlbook.experience.trees import tree_map
-from rlbook.schedules import Schedule
+from rlbook import checks, pg
+from rlbook.agents.common.config import flag, setting
+from rlbook.agents.common.on_policy import OnPolicyAgent, OnPolicyConfig, Rollout
+from rlbook.agents.common.sources import EnvRunner
+from rlbook.experience import Batch
+from rlbook.training.history import Metrics
 
 
 @dataclass(frozen=True)
 class REINFORCEConfig(OnPolicyConfig):
-    """REINFORCE's settings."""
+    """These are REINFORCE's settings."""
 
-    learning_rate: float | Schedule = inherited(Config, "learning_rate", 1e-3)
     n_episodes: int = setting(2, checks.count, "whole episodes in each update")
     baseline: bool = setting(True, flag, "subtract the learned value of the state from each return")
 
 
 class REINFORCE(OnPolicyAgent):
-    """Makes each action more likely in proportion to the return that followed it.
+    """REINFORCE makes each action more likely in proportion to the return that followed it.
 
     Values are learned with or without `baseline`, as they complete a return that a time limit cut short.
     See `Agent` for the arguments, and `REINFORCEConfig` for the settings.
@@ -31,11 +30,20 @@ class REINFORCE(OnPolicyAgent):
     config_class = REINFORCEConfig
     config: REINFORCEConfig
 
-    def gather(self, collector: Collector) -> Batch:
-        """Whole episodes laid end to end, [T, 1, ...]."""
-        fields = zip(*collector.episodes(self.explore, self.config.n_episodes), strict=True)
-        return Batch(*(tree_map(lambda *parts: torch.cat(parts)[:, None], *field) for field in fields))
+    def play_round(self, runner: EnvRunner) -> Batch:
+        return runner.episodes(self.policy, self.config.n_episodes)
 
-    def update(self, batch: Batch) -> dict[str, float]:
-        steps = self.prepare(batch, gae_lambda=1.0)  # with λ = 1, the targets are the returns
-        return self.follow_gradient(steps, steps.advantage if self.config.baseline else steps.target)
+    def loss(self, steps: Rollout) -> tuple[Tensor, dict[str, Tensor]]:
+        """Return the loss on whole episodes, whose targets are their returns, and two of its terms as metrics."""
+        returns = steps.target
+        # With whole episodes, an advantage is the return less the value.
+        weights = steps.advantage if self.config.baseline else returns
+        policy, value = self.model(steps)
+        policy_loss = pg.policy_gradient_loss(policy.log_prob(steps.draw), weights)
+        value_loss = pg.value_loss(value, returns)
+        entropy = policy.entropy().mean()
+        loss = policy_loss + self.config.vf_coef * value_loss - self.now(self.config.ent_coef) * entropy
+        return loss, {"value_loss": value_loss, "entropy": entropy}
+
+    def update(self, batch: Batch) -> Metrics:
+        return self.descend_on(self.rollout(batch, gae_lambda=1.0))  # with λ = 1, the targets are the returns

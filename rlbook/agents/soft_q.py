@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rlbook import checks, td
-from rlbook.agents.config import inherited, optional, refused, setting
+from rlbook.agents.common.config import inherited, optional, refused, setting
+from rlbook.agents.common.policies import EpsilonGreedyPolicy, epsilon_greedy
+from rlbook.agents.common.units import ValueUnits
 from rlbook.agents.dqn import DQN, DQNConfig
 from rlbook.experience import Sample, masked
-from rlbook.experience.trees import Tree
+from rlbook.nn.features import Features
+from rlbook.spaces.trees import Tree
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,20 @@ class SoftQConfig(DQNConfig):
     )
 
 
+class SoftmaxPolicy(EpsilonGreedyPolicy):
+    """Explores by the softmax of the action values over a temperature, or with chance ε at random."""
+
+    def __init__(self, features: Features, network: nn.Module, units: ValueUnits, temperature: float) -> None:
+        super().__init__(features, network)
+        self.units = units
+        self.temperature = temperature
+
+    def explore(self, outputs: Tensor, mask: Tensor | None, epsilon: float, rng: np.random.Generator) -> Tree:
+        return epsilon_greedy(self.units.to_returns(outputs), mask, epsilon, rng, self.temperature)
+
+
 class SoftQ(DQN):
-    """Q-learning for an agent that is also paid for its policy's entropy. For Discrete actions.
+    """This is Q-learning for an agent that is also paid for its policy's entropy, with Discrete actions.
 
     Its policy is the softmax of the action values, and its values include the pay for entropy.
     See `Agent` for the arguments, and `SoftQConfig` for the settings.
@@ -34,13 +49,11 @@ class SoftQ(DQN):
     config_class = SoftQConfig
     config: SoftQConfig  # type: ignore
 
-    def preferences(self, obs: Tree, greedy: bool, rng: np.random.Generator) -> np.ndarray:
-        q = super().preferences(obs, greedy, rng)
-        # The best action after adding Gumbel noise is a draw from the softmax.
-        return q if greedy else q + self.config.temperature * rng.gumbel(size=q.shape)
+    def new_policy(self) -> SoftmaxPolicy:
+        return SoftmaxPolicy(self.features, self.online, self.units, self.config.temperature)
 
     def action_probs(self, obs: Any, *, mask: Any = None) -> np.ndarray:
-        """The softmax policy for one observation, without ε's random actions, [A]."""
+        """Return the softmax policy at one observation, without ε's random actions, [A]."""
         q = self._legal_q(obs, mask).double()
         return (q / self.config.temperature).softmax(dim=0).numpy()
 
@@ -48,7 +61,7 @@ class SoftQ(DQN):
         return td.soft_value(self._legal_q(obs, mask), self.config.temperature).item()
 
     def _legal_q(self, obs: Any, mask: Any) -> Tensor:
-        self.pack_mask(mask, needed=True)
+        self.masks.check_given(mask, needed=True)
         return torch.from_numpy(self.q_values(obs, mask=mask))
 
     def next_values(self, features: Tree, mask: Tensor | None) -> Tensor:
@@ -69,7 +82,7 @@ class MunchausenDQNConfig(SoftQConfig):
 
 
 class MunchausenDQN(SoftQ):
-    """Soft Q-learning that adds its own log-policy to the reward, which keeps each policy near the last.
+    """This is soft Q-learning that adds its own log-policy to the reward, which keeps each policy near the last.
 
     Its `q_values` exaggerate how far each action is behind the best. `value` is not affected.
     See `Agent` for the arguments, and `MunchausenDQNConfig` for the settings.
@@ -80,7 +93,8 @@ class MunchausenDQN(SoftQ):
 
     @torch.no_grad()
     def targets(self, sample: Sample) -> Tensor:
-        config, q = self.config, self.to_returns(self.target(self.features(sample.obs)))
+        config = self.config
+        q = self.to_returns(self.target(self.features(sample.obs)))
         # This is temperature × log π(a), found without π itself, which underflows to 0.
         log_policy = td.pick(q, sample.action) - td.soft_value(masked(q, sample.mask), config.temperature)
         if config.munchausen_clip is not None:

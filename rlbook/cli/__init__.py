@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from gridworld.console import print_any_text
-from rlbook.interrupts import Terminated
-from rlbook.startup import lasting_imports
+from rlbook.processes.interrupts import Terminated
+from rlbook.processes.startup import lasting_imports
 
 INTERRUPTED = 130  # the shell's exit code for Ctrl-C
 
@@ -50,7 +50,7 @@ def _parser() -> Parser:
         ]
     )
     train.epilog = 'Any setting is a flag too, as in --gamma 0.9 --hidden 64,64 --epsilon "Linear(1, 0.1)".'
-    train.add_argument("agent", help="such as dqn, ppo or sac")
+    train.add_argument("agent", help="such as dqn, ppo or sac, or module:Class for your own")
     train.add_argument("env", help="a Gymnasium id, or module:EnvId for one that your own module registers")
     train.add_argument("--out", type=_path, help="the folder for agent.pt; by default, runs/AGENT-ENV-SEED")
     train.add_argument(
@@ -64,7 +64,7 @@ def _parser() -> Parser:
     train.add_argument(
         "--checkpoint-every", type=steps, metavar="STEPS", help="by default, 20 times in the run"
     )
-    train.add_argument("--demonstrations", type=_path, metavar="FILE", help="for dqfd")
+    train.add_argument("--demonstrations", type=_path, metavar="FILE", help="for dqfd and offline agents")
     train.add_argument("--quiet", action="store_true", help="show no progress bar")
     train.add_argument(
         "--timeout",
@@ -76,12 +76,15 @@ def _parser() -> Parser:
     for command in (evaluate, record):
         command.add_argument("run", type=_path, help="a run's folder, or a checkpoint")
         command.add_argument("--env", help="by default, the one that it was trained on")
+        command.add_argument("--agent", metavar="MODULE:CLASS", help="the agent's class, if it is your own")
     evaluate.add_argument("--episodes", type=int, default=20)
     evaluate.add_argument("--max-steps", type=int, help="by default, the env's time limit, or 10,000")
     record.add_argument("--max-steps", type=int, default=1000, help="the episode is cut off here")
     record.add_argument("--out", type=_path, help="by default, the checkpoint's name with .gif")
     record.add_argument("--overwrite", action="store_true", help="replace that file")
     for command in (train, evaluate, record):
+        for flag in ("--network", "--value-network"):
+            command.add_argument(flag, metavar="MODULE:NAME", help="your own maker of that network")
         command.add_argument("--seed", type=int, default=0)
         command.add_argument("--device", default="cpu", help="cpu or cuda")
         command.add_argument("--threads", type=int, default=1, help="for torch; small networks want 1")

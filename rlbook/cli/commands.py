@@ -3,20 +3,20 @@
 import re
 from argparse import Namespace
 from contextlib import ExitStack, closing, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from rlbook import checks, distributed, experiments, training
-from rlbook.agents import Agent, DQfD, load
-from rlbook.agents.loading import AGENTS, from_checkpoint
-from rlbook.agents.presets import NoPresetError, find_preset
+from rlbook.agents import Agent, DQfD, OfflineAgent
+from rlbook.agents.common.presets import NoPresetError, find_preset
+from rlbook.cli.own_code import agent_class, arguments_for, refuse_hidden_module, saved_agent
 from rlbook.cli.settings import read_settings
 from rlbook.distributed import Ranks
-from rlbook.locks import locked
+from rlbook.processes.locks import locked
 from rlbook.training.checkpoint import read_checkpoint
+from rlbook.training.clock import elapsed
 
 CHECKPOINT = "agent.pt"
 LONGEST_TAIL = 50_000  # steps: by default, no more than this is ever unsaved
@@ -24,35 +24,25 @@ LONGEST_TAIL = 50_000  # steps: by default, no more than this is ever unsaved
 
 def run(options: Namespace) -> None:
     torch.set_num_threads(checks.count("--threads", options.threads))
-    _refuse_hidden_module(options.env or "")
+    refuse_hidden_module(options.env or "")
     if options.command != "train" and torch.distributed.is_torchelastic_launched():
         raise ValueError(f"{options.command} works in one process: run it without torchrun")
     {"train": train, "evaluate": evaluate, "record": record}[options.command](options)
 
 
-def _refuse_hidden_module(env: str) -> None:
-    module, colon, _ = env.partition(":")
-    file = Path(f"{module}.py").resolve()
-    if (
-        colon
-        and file.is_file()
-        and (found := find_spec(module))
-        and Path(found.origin or "").resolve() != file
-    ):
-        raise ValueError(
-            f"{file.name} has the name of an installed module, which is imported instead: rename it"
-        )
-
-
 def train(options: Namespace) -> None:
-    kind = _agent_class(options.agent)
+    kind = agent_class(options.agent)
+    if hidden := kind.config_class.__dataclass_fields__.keys() & vars(options).keys():
+        raise ValueError(
+            f"the setting {min(hidden)!r} has the name of one of this command's options: rename it"
+        )
     settings = read_settings(options.flags, kind.config_class)
     with distributed.connect(timeout=options.timeout, device=options.device) as ranks:
         if ranks.rank == 0:
             with ExitStack() as locks:
                 _lead(kind, settings, options, ranks, locks)
         elif (config := ranks.broadcast(None)) is not None:
-            with closing(kind(options.env, device=options.device, **vars(config)).join(ranks)) as agent:
+            with closing(kind(options.env, **arguments_for(options), **vars(config)).join(ranks)) as agent:
                 agent.learn(1)  # as rank 0 does
                 agent.learn()
 
@@ -74,8 +64,8 @@ def _ready(
         checks.count("--checkpoint-every", options.checkpoint_every)
     agent, origin = (_resumed if options.resume else _new)(kind, path, settings, options)
     total = agent.config.total_steps
-    if options.settings or agent.steps >= total:
-        finished = f"{path} has finished its {total:,} steps. A larger --total-steps would extend it."
+    if options.settings or elapsed(agent) >= total:
+        finished = f"{path} has finished its {total:,} {agent.clock}. A larger --total-steps would extend it."
         print(agent.config.describe() if options.settings else finished)
         return None, origin
     _show_demonstrations(agent, options)
@@ -101,23 +91,14 @@ def _lead(
     with closing(agent.join(ranks)):
         agent.learn(1)  # most mistakes show in the first round, and should leave no run behind or replace one
         _claim(path, options, locks)
-        length = f"{total:,} steps" + (f" on {ranks.count} ranks" if ranks.count > 1 else "")
+        length = f"{total:,} {agent.clock}" + (f" on {ranks.count} ranks" if ranks.count > 1 else "")
         print(f"{kind.__name__} on {options.env}, {origin}, for {length}. Saving to {path}", flush=True)
         agent.save(path, replay=not options.no_replay)
         options.has_saved = True
         saving = {"checkpoint": path, "checkpoint_every": every, "checkpoint_replay": not options.no_replay}
         history = agent.learn(progress=not options.quiet, **saving)
     recent = f" The last episodes' mean return was {history.latest()['return']:.4g}." if len(history) else ""
-    print(f"Finished after {agent.steps:,} steps.{recent}")
-
-
-def _agent_class(name: str) -> type[Agent]:
-    kinds = {known.lower(): kind for known, kind in AGENTS.items()}
-    if (plain := re.sub(r"[-_]", "", name.lower())) not in kinds:
-        raise ValueError(
-            f"there is no agent {name!r}: there are {', '.join(kinds)}. Settings go after the env"
-        )
-    return kinds[plain]
+    print(f"Finished after {elapsed(agent):,} {agent.clock}.{recent}")
 
 
 def _folder(options: Namespace, kind: type) -> Path:
@@ -131,7 +112,7 @@ def _new(kind: type[Agent], path: Path, settings: dict[str, Any], options: Names
     preset = {}
     with suppress(NoPresetError):
         preset = {} if options.no_preset else find_preset(kind, options.env)
-    agent = kind(options.env, seed=options.seed, device=options.device, **preset | settings)
+    agent = kind(options.env, seed=options.seed, **arguments_for(options), **preset | settings)
     return agent, "from its preset" if preset else "from the default settings"
 
 
@@ -145,22 +126,26 @@ def _resumed(
         raise ValueError(f"{path} holds {held[0]} on {held[1]}, and not {kind.__name__} on {options.env}")
     if options.no_replay:
         checkpoint["parts"].pop("replay", None)
-    agent = from_checkpoint(checkpoint, path, None, options.device, settings)
-    return agent, f"resumed at step {agent.steps:,} with its saved settings and generators"
+    agent = saved_agent(checkpoint, path, None, settings, options)
+    return agent, f"resumed at step {elapsed(agent):,} with its saved settings and generators"
 
 
 def _show_demonstrations(agent: Agent, options: Namespace) -> None:
-    if isinstance(agent, DQfD) and options.demonstrations:
+    needs_them = isinstance(agent, DQfD | OfflineAgent)
+    if options.demonstrations is None:
+        if needs_them and not options.resume:
+            raise ValueError(f"{options.agent} needs --demonstrations FILE")
+    elif isinstance(agent, DQfD):
         agent.use_demonstrations(options.demonstrations)
-    elif options.demonstrations:
-        raise ValueError("only dqfd takes --demonstrations")
-    elif isinstance(agent, DQfD) and not options.resume:
-        raise ValueError("dqfd needs --demonstrations FILE")
+    elif isinstance(agent, OfflineAgent):
+        agent.use_data(options.demonstrations)
+    else:
+        raise ValueError("only dqfd and offline agents take --demonstrations")
 
 
 def _saved(options: Namespace) -> tuple[Agent, Path]:
     path = options.run / CHECKPOINT if options.run.is_dir() else options.run
-    agent = load(path, env=options.env, device=options.device)
+    agent = saved_agent(read_checkpoint(path), path, options.env, {}, options)
     if agent.env_id is None:
         raise ValueError(f"{path} does not name its environment: add --env")
     return agent, path

@@ -5,7 +5,7 @@ import dataclasses
 from typing import Any
 
 from rlbook import schedules
-from rlbook.agents.config import Config
+from rlbook.agents.common.config import Config
 
 _WORDS = {"true": True, "false": False, "none": None}
 _MEANT = {"steps": "total-steps", "lr": "learning-rate"}  # the nearest spellings would mislead
@@ -13,7 +13,8 @@ _MEANT = {"steps": "total-steps", "lr": "learning-rate"}  # the nearest spelling
 
 def read_settings(flags: list[str], config_class: type[Config]) -> dict[str, Any]:
     """`--name value` and `--name=value` as keywords. A switch needs no value, and `--no-name` turns it off."""
-    defaults, settings = {field.name: field.default for field in dataclasses.fields(config_class)}, {}
+    defaults = {field.name: field.default for field in dataclasses.fields(config_class)}
+    settings = {}
     for name, words in _grouped(flags):
         if not words and isinstance(defaults.get(switch := name.removeprefix("no_")), bool):
             settings[switch] = name == switch

@@ -53,7 +53,9 @@ def diagnose(
         tolerance: How far a value may be from the truth.
         continuous: Give the probes Box actions. This also happens if `make_agent` raises SpaceError.
     """
-    steps, tolerance, findings = checks.count("steps", steps), checks.positive("tolerance", tolerance), []
+    steps = checks.count("steps", steps)
+    tolerance = checks.positive("tolerance", tolerance)
+    findings = []
     for probe in PROBES:
         try:
             agent = make_agent(ProbeEnv(probe, continuous))
@@ -80,11 +82,13 @@ def _examine(agent: Any, probe: Probe, steps: int, tolerance: float) -> Finding:
         return Finding(probe.name, "skipped", " (the agent has no value method)")
     observations = (_arrive(agent, probe, state) for state in range(probe.n_states))
     if probe.values:
-        what, wanted = "values", probe.values(agent.gamma if hasattr(agent, "gamma") else agent.config.gamma)
+        what = "values"
+        wanted = probe.values(agent.gamma if hasattr(agent, "gamma") else agent.config.gamma)
         agent.learn(steps)
         found = [float(agent.value(obs)) for obs in observations]
     else:
-        what, wanted = "actions", list(probe.actions or ())
+        what = "actions"
+        wanted = list(probe.actions or ())
         agent.learn(steps)
         found = [int(np.ravel(agent.act(obs))[0] > 0) for obs in observations]
     if np.allclose(found, wanted, rtol=0, atol=tolerance):

@@ -14,6 +14,7 @@ from rlbook.diagnosis.trial import Trial
 from rlbook.nn import Gaussian, mlp
 from rlbook.nn.optimisers import Adam, descend
 from rlbook.returns import discount
+from rlbook.schedules import Linear
 
 Loss = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], Tensor]
 KEPT = 256  # values of each quantity that a Trial keeps from every update
@@ -43,7 +44,8 @@ class GaussianActorCritic(nn.Module):
     def __init__(self, hidden: Sequence[int] = (32, 32), memory: int = 8) -> None:
         super().__init__()
         self.lstm = nn.LSTM(1, memory, batch_first=True) if memory else None
-        self.layers, self.log_sigma = mlp(1 + memory, 2, hidden), nn.Parameter(torch.zeros(()))
+        self.layers = mlp(1 + memory, 2, hidden)
+        self.log_sigma = nn.Parameter(torch.zeros(()))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if self.lstm is not None:
@@ -87,17 +89,17 @@ def unit_test(
     wanted = TARGETS[checks.choice("target", target, tuple(TARGETS))]
     if isinstance(network, nn.Module):
         raise TypeError("network must be a function or class that makes a module, and not a module")
-    shape, rate = (
-        (checks.count("batch", batch), checks.count("time", time), 1),
-        checks.positive("learning_rate", learning_rate),
-    )
+    shape = (checks.count("batch", batch), checks.count("time", time), 1)
+    rate = checks.positive("learning_rate", learning_rate)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(checks.count("seed", seed, least=0))
-        model, rows = network(), []
-        optimiser = Adam(model.parameters())
+        model = network()
+        rows = []
+        optimiser = Adam(model.parameters(), Linear(rate, 0.0))
         for update in range(checks.count("updates", updates)):
             objective, row = _attempt(model, loss, torch.randn(shape), wanted)
-            descend(optimiser, objective, rate * (1 - update / updates), max_grad_norm=1.0)
+            optimiser.follow_schedule(update / updates)
+            descend(optimiser, objective, max_grad_norm=1.0)
             rows.append(row)
         with torch.no_grad():
             features = torch.randn(max(batch, 20_000 // time), time, 1)
@@ -114,7 +116,8 @@ def _attempt(
     model: nn.Module, loss: Loss, features: Tensor, wanted: Callable[[Tensor], Tensor]
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss on one batch of features, and what to record of it."""
-    target, outputs = wanted(features).clone(), model(features)
+    target = wanted(features).clone()
+    outputs = model(features)
     if not isinstance(outputs, tuple | list) or len(outputs) != 3:
         raise ValueError("the network must return three tensors: (mu, sigma, value)")
     mu, sigma, value = map(checks.shaped, ("mu", "sigma", "value"), outputs, [features.shape] * 3)

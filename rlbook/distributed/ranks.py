@@ -122,7 +122,9 @@ class Ranks:
     @contextmanager
     def working_apart(self) -> Iterator[None]:
         """For long work with no messages. It ends when all have finished, and being slow does not time out."""
-        finished, failed, errors = threading.Event(), threading.Event(), []
+        finished = threading.Event()
+        failed = threading.Event()
+        errors = []
 
         def keep_in_touch() -> None:
             try:

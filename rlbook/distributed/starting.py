@@ -17,7 +17,7 @@ import torch.distributed as dist
 
 from rlbook import checks
 from rlbook.distributed.ranks import ALONE, RankError, Ranks
-from rlbook.workers import Parent, Workers
+from rlbook.processes.workers import Parent, Workers
 
 Result = TypeVar("Result")
 TIMEOUT = 300.0  # seconds
@@ -91,7 +91,7 @@ def launch(fn: Callable[[Ranks], Result], count: int, *, timeout: float = TIMEOU
     """Call `fn(ranks)` in each of `count` new processes on this machine, and return their results in order of rank.
 
     They have one torch thread each, find each other through a file, and talk by gloo on the loopback interface.
-    If one fails, all are ended and `rlbook.workers.WorkerError` gives its traceback.
+    If one fails, all are ended and `rlbook.processes.workers.WorkerError` gives its traceback.
 
     Args:
         fn: May use what was defined in a notebook's cells, and may call `torch.distributed` itself.

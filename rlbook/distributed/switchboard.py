@@ -16,7 +16,9 @@ class Switchboard:
     """
 
     def __init__(self, ranks: Ranks, reply: Callable[[Any], Any]) -> None:
-        self._ranks, self._reply, self._closing = ranks, reply, threading.Event()
+        self._ranks = ranks
+        self._reply = reply
+        self._closing = threading.Event()
         self._trays = {rank: queue.Queue(maxsize=1) for rank in range(1, ranks.count)}
         self._threads = [threading.Thread(target=self._serve, args=(k,), daemon=True) for k in self._trays]
         for thread in self._threads:

@@ -30,7 +30,8 @@ def blackjack() -> MDP:
     draws to 17. A two-card 21 is nothing special, as in Gymnasium's `Blackjack-v1` with `sab=False`. States
     0 to 199 are numbered by `blackjack_state`, and the last three are terminal: lost, drawn and won.
     """
-    transitions, start = np.zeros((203, 2, 203)), np.zeros(203)
+    transitions = np.zeros((203, 2, 203))
+    start = np.zeros(203)
     dealt = _draw_until((0, False), 12)
     for dealer in CARDS:
         finishes = _draw_until(_add((0, False), dealer), 17)
@@ -55,9 +56,11 @@ def _add(hand: Hand, card: int) -> Hand:
 
 def _draw_until(hand: Hand, enough: int) -> dict[Hand, float]:
     """The chance of each final hand, for someone who draws while their total is below `enough`."""
-    drawing, final = {hand: 1.0}, defaultdict(float)
+    drawing = {hand: 1.0}
+    final = defaultdict(float)
     while drawing:
-        before, drawing = drawing, defaultdict(float)
+        before = drawing
+        drawing = defaultdict(float)
         for (held, chance), (card, card_chance) in product(before.items(), CARDS.items()):
             new = _add(held, card)
             (final if new[0] >= enough else drawing)[new] += chance * card_chance

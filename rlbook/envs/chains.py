@@ -12,10 +12,13 @@ def random_walk(n: int = 5, *, left: float = 0.0, right: float = 1.0, stride: in
     Action 0 steps left and action 1 right, so the random policy is the walk. Leaving by an end pays
     `left` or `right`, and every other step pays 0. Each step's length is drawn evenly from 1 to `stride`.
     """
-    n, stride = checks.count("n", n), checks.count("stride", stride)
+    n = checks.count("n", n)
+    stride = checks.count("stride", stride)
     if max(n, stride) > 5000:  # the table is built dense
         raise ValueError(f"n and stride can be at most 5,000, not {n:,} and {stride:,}")
-    states, transitions, rewards = np.arange(n + 2), np.zeros((n + 2, 2, n + 2)), np.zeros((n + 2, 2, n + 2))
+    states = np.arange(n + 2)
+    transitions = np.zeros((n + 2, 2, n + 2))
+    rewards = np.zeros((n + 2, 2, n + 2))
     for length in range(1, stride + 1):
         transitions[states, 0, np.maximum(states - length, 0)] += 1 / stride
         transitions[states, 1, np.minimum(states + length, n + 1)] += 1 / stride

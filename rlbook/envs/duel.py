@@ -26,7 +26,9 @@ class Duel(gymnasium.Env):
 
     def __init__(self, opponent: str = "honest", exchanges: int = 8) -> None:
         self.opponent = checks.choice("opponent", opponent, tuple(OPPONENTS))
-        self.length, self.tick, self.height = TICKS * checks.count("exchanges", exchanges), 0, 0.0
+        self.length = TICKS * checks.count("exchanges", exchanges)
+        self.tick = 0
+        self.height = 0.0
         self.observation_space = spaces.Box(-1, 1, (2,), np.float32)
         self.action_space = spaces.Box(-1, 1, (1,), np.float32)
 

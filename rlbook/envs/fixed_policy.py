@@ -21,7 +21,9 @@ class FixedPolicy(gymnasium.Wrapper):
                 "policy must be a function of an observation: for a table, pass lambda s: table[s]"
             )
         super().__init__(env)
-        self.policy, self.action_space, self._obs = policy, Discrete(1), None
+        self.policy = policy
+        self.action_space = Discrete(1)
+        self._obs = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         self._obs, info = self.env.reset(seed=seed, options=options)

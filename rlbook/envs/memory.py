@@ -18,7 +18,10 @@ class Recall(gymnasium.Env):
     """
 
     def __init__(self, delay: int = 10, continuous: bool = False) -> None:
-        self.delay, self.continuous, self.cue, self.time = checks.count("delay", delay), continuous, 0.0, 0
+        self.delay = checks.count("delay", delay)
+        self.continuous = continuous
+        self.cue = 0.0
+        self.time = 0
         self.observation_space = spaces.Box(-1, 1, (2,), np.float32)
         self.action_space = spaces.Box(-1, 1, (1,), np.float32) if continuous else spaces.Discrete(2)
 
@@ -30,11 +33,13 @@ class Recall(gymnasium.Env):
     ) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
         cue = self.np_random.uniform(-1, 1)
-        self.cue, self.time = cue if self.continuous else float(np.sign(cue)), 0
+        self.cue = cue if self.continuous else float(np.sign(cue))
+        self.time = 0
         return self._observe(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
-        is_due, answer = self.time == self.delay, float(np.ravel(action)[0])
+        is_due = self.time == self.delay
+        answer = float(np.ravel(action)[0])
         score = -abs(answer - self.cue) if self.continuous else float(2 * answer - 1 == self.cue)
         self.time += 1
         return self._observe(), score if is_due else 0.0, is_due, False, {}

@@ -103,7 +103,8 @@ class ProbeEnv(gymnasium.Env):
     """A Probe as an environment. If `continuous`, an action is a number in [−1, 1], and above 0 means 1."""
 
     def __init__(self, probe: Probe, continuous: bool = False) -> None:
-        self.probe, self.state = probe, 0
+        self.probe = probe
+        self.state = 0
         self.observation_space = spaces.Box(0, 1, (probe.n_states,), np.float32)
         self.action_space = spaces.Box(-1, 1, (1,), np.float32) if continuous else spaces.Discrete(2)
 

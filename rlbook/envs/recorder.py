@@ -35,6 +35,7 @@ class Recorder(gymnasium.Wrapper):
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict]:
         result = self.env.step(action)
-        state, self._state = self._state, deepcopy(result[0])
+        state = self._state
+        self._state = deepcopy(result[0])
         self.episodes[-1].append(Step(state, action, float(result[1]), self._state, result[2]))
         return result

@@ -47,7 +47,8 @@ long_run_prediction = Exercise(
 
 
 def _averages(actions: list[int], rewards: list[float], arms: int) -> np.ndarray:
-    q, counts = np.zeros(arms), np.zeros(arms)
+    q = np.zeros(arms)
+    counts = np.zeros(arms)
     for action, reward in zip(actions, rewards, strict=True):
         counts[action] += 1
         q[action] += (reward - q[action]) / counts[action]

@@ -6,7 +6,8 @@ from rlbook.exercises.checker import Exercise
 
 
 def _all_returns(rewards: list[float], gamma: float) -> np.ndarray:
-    returns, following = np.zeros(len(rewards)), 0.0
+    returns = np.zeros(len(rewards))
+    following = 0.0
     for t in reversed(range(len(rewards))):
         following = returns[t] = rewards[t] + gamma * following
     return returns

@@ -81,9 +81,11 @@ def _evaluate(p: np.ndarray, r: np.ndarray, gamma: float, tolerance: float) -> n
 
 def _stopping_when(settled: Any) -> Any:
     def evaluate(p: np.ndarray, r: np.ndarray, gamma: float, tolerance: float) -> np.ndarray:
-        old, new = np.zeros(len(r)), r
+        old = np.zeros(len(r))
+        new = r
         while not settled(new - old) < tolerance:
-            old, new = new, r + gamma * p @ new
+            old = new
+            new = r + gamma * p @ new
         return new
 
     return evaluate
@@ -139,12 +141,14 @@ _CLOSE_CALL: Table = {
 
 def _deadline_with(gamma: float, in_place: bool) -> Any:
     def plan(P: Table, steps: int) -> np.ndarray:
-        values, actions = np.zeros(len(P)), np.zeros((steps, len(P)), int)
+        values = np.zeros(len(P))
+        actions = np.zeros((steps, len(P)), int)
         for row in actions:
             source = values if in_place else values.copy()
             for state in P:
                 q = _q(P, source, gamma)[state]
-                values[state], row[state] = q.max(), q.argmax()
+                values[state] = q.max()
+                row[state] = q.argmax()
         return actions
 
     return plan

@@ -28,7 +28,8 @@ counting_prediction = Exercise(
 
 
 def _first_returns(episode: Episode, gamma: float) -> dict[int, float]:
-    returns, following = {}, 0.0
+    returns = {}
+    following = 0.0
     for state, _, reward in reversed(episode):
         following = reward + gamma * following
         returns[state] = following  # going backwards, the first visit is the last one to write
@@ -97,7 +98,8 @@ def _action_weights(episode: Episode, target: np.ndarray, behaviour: np.ndarray)
     return weights
 
 
-_TARGET, _BEHAVIOUR = np.array([[1.0, 0.0], [0.2, 0.8]]), np.array([[0.5, 0.5], [0.8, 0.2]])
+_TARGET = np.array([[1.0, 0.0], [0.2, 0.8]])
+_BEHAVIOUR = np.array([[0.5, 0.5], [0.8, 0.2]])
 
 action_weights = Exercise(
     "Weights for action values",

@@ -24,7 +24,8 @@ trace_prediction = Exercise(
 
 
 def _lambda_returns(rewards: np.ndarray, next_values: np.ndarray, gamma: float, lam: float) -> np.ndarray:
-    returns, following = np.zeros(len(rewards)), next_values[-1]
+    returns = np.zeros(len(rewards))
+    following = next_values[-1]
     for t in reversed(range(len(rewards))):
         following = returns[t] = rewards[t] + gamma * ((1 - lam) * next_values[t] + lam * following)
     return returns

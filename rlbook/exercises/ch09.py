@@ -83,7 +83,8 @@ huber = Exercise(
 
 def _impossible(q: np.ndarray, low: float, high: float, gamma: float) -> float:
     # An episode may end after one step or never, so a return lies between one reward and a lifetime of them.
-    least, most = min(low, low / (1 - gamma)), max(high, high / (1 - gamma))
+    least = min(low, low / (1 - gamma))
+    most = max(high, high / (1 - gamma))
     return float(np.mean((q < least) | (q > most)))
 
 

@@ -54,7 +54,8 @@ lottery_prediction = Exercise(
 
 
 def _find(tree: list[float], mass: float) -> int:
-    node, first_leaf = 1, len(tree) // 2
+    node = 1
+    first_leaf = len(tree) // 2
     while node < first_leaf:
         node *= 2
         if mass >= tree[node]:  # the whole left half lies before the point, so skip it
@@ -68,7 +69,8 @@ def _descend(go_right: Any, subtract: bool = True) -> Any:
         node = 1
         while node < len(tree) // 2:
             right = go_right(mass, tree[2 * node])
-            mass, node = mass - subtract * right * tree[2 * node], 2 * node + right
+            mass = mass - subtract * right * tree[2 * node]
+            node = 2 * node + right
         return node - len(tree) // 2
 
     return find

@@ -53,7 +53,8 @@ quick_project = Exercise(
 
 
 def _best_atoms(returns: np.ndarray, chances: np.ndarray, count: int) -> np.ndarray:
-    order, levels = returns.argsort(), (np.arange(count) + 0.5) / count
+    order = returns.argsort()
+    levels = (np.arange(count) + 0.5) / count
     return returns[order][np.searchsorted(chances[order].cumsum(), levels)]
 
 

@@ -25,7 +25,8 @@ lost_steps = Exercise(
 
 
 def _teachers_returns(rewards: np.ndarray, ends: np.ndarray, gamma: float) -> np.ndarray:
-    returns, ahead = np.zeros(len(rewards)), 0.0
+    returns = np.zeros(len(rewards))
+    ahead = 0.0
     for t in reversed(range(len(rewards))):
         # Going backwards, an episode's last step is met first: forget the later episode before using it.
         returns[t] = ahead = rewards[t] + gamma * (0.0 if ends[t] else ahead)

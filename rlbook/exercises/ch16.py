@@ -42,7 +42,8 @@ gaussian_score = Exercise(
 def _rollout_advantages(
     reward: list, value: list, next_value: list, terminated: list, truncated: list, gamma: float, lam: float
 ) -> list[float]:
-    result, later = [], 0.0
+    result = []
+    later = 0.0
     for t in reversed(range(len(reward))):
         # A cut episode has a future, which the critic values. The next rows are not that future.
         error = reward[t] + gamma * (not terminated[t]) * next_value[t] - value[t]

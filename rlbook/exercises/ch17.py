@@ -89,7 +89,8 @@ entropy = Exercise(
 
 
 def _staleness_from_log(order: list[int]) -> list[int]:
-    copied_at, result = {}, []
+    copied_at = {}
+    result = []
     for done, worker in enumerate(order):
         result.append(done - copied_at.get(worker, 0))
         copied_at[worker] = done + 1

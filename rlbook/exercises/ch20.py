@@ -10,7 +10,8 @@ from rlbook.exercises.checker import Exercise
 
 
 def _running_sums(inputs: list[float], stopped: list[bool]) -> list[float]:
-    total, outputs = 0, []
+    total = 0
+    outputs = []
     for x, is_last in zip(inputs, stopped, strict=True):
         total += x
         outputs.append(total)

@@ -17,7 +17,8 @@ def _never_ending(self: Any, batch: Any, value: Tensor, next_value: Tensor) -> T
 
 
 def _undiscounted(self: Any, errors: Tensor, stopped: Tensor) -> Tensor:
-    result, later = torch.zeros_like(errors), 0.0
+    result = torch.zeros_like(errors)
+    later = 0.0
     for t in reversed(range(len(errors))):
         result[t] = later = errors[t] + self.lam * later * ~stopped[t]
     return result
@@ -135,10 +136,14 @@ class _Discounter:
     def __init__(
         self, number: int, stops: Callable[[np.ndarray], np.ndarray], gamma: float = 0.5, reach: int = 10**6
     ) -> None:
-        self.number, self.stops, self.gamma, self.reach = number, stops, gamma, reach
+        self.number = number
+        self.stops = stops
+        self.gamma = gamma
+        self.reach = reach
 
     def __call__(self, rewards: Any, ends: Any) -> np.ndarray:
-        returns, stops = np.zeros(len(rewards)), self.stops(np.array(ends, bool))
+        returns = np.zeros(len(rewards))
+        stops = self.stops(np.array(ends, bool))
         for t in range(len(rewards)):
             for k, reward in enumerate(rewards[t : t + self.reach]):
                 returns[t] += self.gamma**k * reward

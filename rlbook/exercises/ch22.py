@@ -28,7 +28,8 @@ def _chance_of_improvement(a: np.ndarray, b: np.ndarray) -> float:
     return float(((pairs > 0) + 0.5 * (pairs == 0)).mean())
 
 
-_A, _B = np.array([[1.0, 5], [3, 7], [2, 9]]), np.array([[2.0, 8], [0, 6], [4, 1]])
+_A = np.array([[1.0, 5], [3, 7], [2, 9]])
+_B = np.array([[2.0, 8], [0, 6], [4, 1]])
 
 chance_of_improvement = Exercise(
     "How often one is better",

@@ -71,9 +71,14 @@ class Exercise:
             raise ValueError(
                 "cases must be a list of tuples of arguments, such as [(1, 2), (3, 4)] or [(1,)]"
             )
-        self.title, self.reference, self.cases = title, solution, list(cases)
-        self.mistakes, self.planted, self.tolerance = dict(mistakes or {}), planted, tolerance
-        self._hint, self.gradients = hint, gradients
+        self.title = title
+        self.reference = solution
+        self.cases = list(cases)
+        self.mistakes = dict(mistakes or {})
+        self.planted = planted
+        self.tolerance = tolerance
+        self._hint = hint
+        self.gradients = gradients
 
     def hint(self) -> None:
         """Print a nudge."""
@@ -154,7 +159,8 @@ class Exercise:
             return False  # a loss with the right value and no gradient would train nothing
         found, wanted = (x.detach() if hasattr(x, "detach") else x for x in (found, wanted))
         try:
-            found, wanted = np.asarray(found, float), np.asarray(wanted, float)
+            found = np.asarray(found, float)
+            wanted = np.asarray(wanted, float)
         except (TypeError, ValueError):
             return found == wanted if isinstance(wanted, set | frozenset) else False
         if self.cases == [()] and wanted.ndim == 0:

@@ -24,8 +24,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 from rlbook.exercises.checker import Exercise
 from rlbook.exercises.handins import HandIn, code_cells, find_handins, is_notebook
 from rlbook.exercises.marking import exercises_in
-from rlbook.interrupts import family, kill, terminations_raised
-from rlbook.workers import Parent, Workers
+from rlbook.processes.interrupts import family, kill, terminations_raised
+from rlbook.processes.workers import Parent, Workers
 
 MAX_CHARACTERS = 30_000  # about all that a cell of a spreadsheet holds
 
@@ -98,7 +98,8 @@ def grade_notebook(
     except Exception as error:  # nbformat has no one error for a file that is not a notebook
         return {}, [f"could not be read: {textwrap.shorten(str(error), 100)}"]
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temporary:
-        folder, log = Path(temporary, "notebook"), Path(temporary, "marks")
+        folder = Path(temporary, "notebook")
+        log = Path(temporary, "marks")
         folder.mkdir()
         log.touch()
         try:
@@ -170,12 +171,14 @@ def _write_table(handins: list[HandIn], names: list[str], supervisor: Workers, o
         table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         table.writerow(["notebook", "passed", "out of", *names, "notes", "feedback"])
         for handin in handins:
-            marks, notes = {}, [handin.why_not]
+            marks = {}
+            notes = [handin.why_not]
             if handin.file is not None:
                 supervisor.send(0, handin.file)
                 marks, notes = supervisor.wait_for(0)
             statuses = [marks[name][0] if name in marks else "missing" for name in names]
-            passed, note = statuses.count("passed"), "; ".join(notes[:5])
+            passed = statuses.count("passed")
+            note = "; ".join(notes[:5])
             feedback = "\n".join(message for status, message in marks.values() if status == "failed")
             remarks = [_as_text(text[:MAX_CHARACTERS]) for text in (note, feedback)]
             table.writerow([_as_text(handin.name), passed, len(names), *statuses, *remarks])

@@ -100,7 +100,8 @@ class _Search:
 
     def unpack(self, file: Path, limit: int) -> Path:
         """zipfile keeps to each member's stated size, makes no links, and drops any / or .. that would escape."""
-        folder, limit = Path(tempfile.mkdtemp(dir=self.scratch)), min(limit, self.room)
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        limit = min(limit, self.room)
         try:
             with zipfile.ZipFile(file) as archive:
                 size = sum(member.file_size for member in archive.infolist())

@@ -71,7 +71,9 @@ class Marker:
     """
 
     def __init__(self, sources: Sequence[str], namespace: Mapping[str, Any], log: str) -> None:
-        self.exercises, self.namespace, self.log = exercises_in(sources), namespace, Path(log)
+        self.exercises = exercises_in(sources)
+        self.namespace = namespace
+        self.log = Path(log)
         self.marked: dict[str, Any] = {}
 
     def mark_new(self) -> None:

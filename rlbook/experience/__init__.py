@@ -2,12 +2,12 @@
 
 from gridworld.demonstrations import Demonstrations
 from rlbook.experience.collector import Batch, Collector
-from rlbook.experience.converter import Converter
-from rlbook.experience.leaves import SpaceError
-from rlbook.experience.masks import masked
 from rlbook.experience.prioritised import PrioritisedReplayBuffer
 from rlbook.experience.replay import ReplayBuffer, Sample, join_samples
 from rlbook.experience.sequences import SequenceReplayBuffer, Sequences
+from rlbook.spaces.converter import Converter
+from rlbook.spaces.leaves import SpaceError
+from rlbook.spaces.masks import masked
 
 __all__ = [
     "Batch",

@@ -1,6 +1,7 @@
 """Stepping several environments with one policy."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -8,17 +9,17 @@ import numpy as np
 import torch
 
 from rlbook import checks
-from rlbook.experience.converter import Converter
-from rlbook.experience.environments import EnvSource, Outcome, Sight, env_maker, env_seeds
+from rlbook.experience.environments import EnvSource, Outcome, Start, env_maker, env_seeds
 from rlbook.experience.groups import EnvGroup, RemoteEnvGroup
-from rlbook.experience.trees import Tree, stack, tree_map
+from rlbook.spaces.converter import Converter
+from rlbook.spaces.trees import Tree, stack, tree_map
 
 Policy = Callable[[Tree], Any]
 MAX_EPISODE_STEPS = 100_000
 
 
 class Batch(NamedTuple):
-    """Steps of experience, each field [T, N, ...]. Observations and actions are packed: see `Converter`.
+    """A batch holds steps, each field [T, N, ...]. Observations and actions are packed: see `Converter`.
 
     `next_obs` is what the step led to, even if the episode stopped there, and never a reset's observation.
     `extras` holds whatever the policy returned beside its actions.
@@ -34,7 +35,7 @@ class Batch(NamedTuple):
 
 
 class Finished(NamedTuple):
-    """An episode that has stopped, and the collector's count of steps when it did."""
+    """An episode has stopped, when the collector's count of steps was `step`."""
 
     total_reward: float
     length: int
@@ -74,9 +75,12 @@ class Collector:
         action_mask: bool = False,
         env_workers: int = 0,
     ) -> None:
-        self.n_envs, self.device, self.action_mask = checks.count("n_envs", n_envs), device, action_mask
+        self.n_envs = checks.count("n_envs", n_envs)
+        self.device = device
+        self.action_mask = action_mask
         check_env_workers(env_workers, n_envs)
-        plan, seeds = (env_maker(env), n_envs, action_mask), env_seeds(seed, n_envs)
+        plan = (env_maker(env), n_envs, action_mask)
+        seeds = env_seeds(seed, n_envs)
         self._group = RemoteEnvGroup(*plan, env_workers) if env_workers else EnvGroup(*plan)
         self.finished: list[Finished] = []
         self.steps = 0
@@ -90,17 +94,18 @@ class Collector:
 
     def _restart(self, seeds: list[Any]) -> None:
         self._obs, self.mask = self._pack(self._group.reset(seeds))
-        self._totals, self._lengths = [0.0] * self.n_envs, [0] * self.n_envs
+        self._totals = [0.0] * self.n_envs
+        self._lengths = [0] * self.n_envs
 
-    def _pack(self, sights: Sequence[Sight | Outcome]) -> tuple[Tree, torch.Tensor | None]:
-        obs = self.observations.pack([sight.obs for sight in sights], self.device)
+    def _pack(self, results: Sequence[Start | Outcome]) -> tuple[Tree, torch.Tensor | None]:
+        obs = self.observations.pack([result.obs for result in results], self.device)
         if not self.action_mask:
             return obs, None
-        return obs, torch.from_numpy(np.array([sight.mask for sight in sights])).to(self.device)
+        return obs, torch.from_numpy(np.array([result.mask for result in results])).to(self.device)
 
     @property
     def is_copyable(self) -> bool:
-        """Whether a copy could carry on with the same episodes. A process or a physics engine cannot be copied."""
+        """A copy could carry on with the same episodes. A process or a physics engine cannot be copied."""
         if isinstance(self._group, RemoteEnvGroup):
             return False
         return not isinstance(self.envs[0].unwrapped, gymnasium.utils.EzPickle)
@@ -121,7 +126,7 @@ class Collector:
             return _join([self._step(policy) for _ in range(checks.count("steps", steps))])
 
     def episodes(self, policy: Policy, count: int) -> list[Batch]:
-        """`count` whole episodes, each [T, ...]. Episodes that are under way are abandoned.
+        """Play `count` whole episodes, each [T, ...]. Episodes that are under way are abandoned.
 
         Each environment supplies an equal share. Taking the first to finish would favour short episodes.
         """
@@ -129,7 +134,8 @@ class Collector:
         shares = [len(range(env, checks.count("count", count), n_envs)) for env in range(n_envs)]
         if any(self._lengths):
             self._restart([None] * n_envs)
-        rows, spans = [], [[] for _ in shares]
+        rows = []
+        spans = [[] for _ in shares]
         with torch.no_grad():
             while any(len(own) < share for own, share in zip(spans, shares, strict=True)):
                 if max(self._lengths) >= MAX_EPISODE_STEPS:
@@ -141,44 +147,49 @@ class Collector:
                     if length == 0:
                         own.append(slice(own[-1].stop if own else 0, len(rows)))
         batch = _join(rows)
-        places = [(spans[number % n_envs][number // n_envs], number % n_envs) for number in range(count)]
-        return [
-            Batch(*(tree_map(lambda x, place=place: x[place], field) for field in batch)) for place in places
-        ]
+        indices = [(spans[number % n_envs][number // n_envs], number % n_envs) for number in range(count)]
+        return [Batch(*(tree_map(itemgetter(index), field) for field in batch)) for index in indices]
 
     def _step(self, policy: Policy) -> tuple:
-        obs, chosen = self._obs, policy(tree_map(torch.clone, self._obs))
+        obs = self._obs
+        chosen = policy(tree_map(torch.clone, self._obs))
         action, extras = chosen if isinstance(chosen, tuple) else (chosen, {})
         if not isinstance(extras, dict):
             raise ValueError(
                 'a policy returns actions, or (actions, dict). Actions of a Tuple are {"0": …, "1": …}'
             )
-        action, extras = (
-            tree_map(lambda x: torch.as_tensor(x, device=self.device).clone(), tree)
-            for tree in (action, extras)
-        )
-        moves = self.actions.unpack(action)
-        if len(moves) != self.n_envs:
-            raise ValueError(f"the policy gave {len(moves)} actions for {self.n_envs} environments")
-        outcomes, fresh = zip(*self._group.step(moves), strict=True)
+        action = tree_map(self._own_copy, action)
+        extras = tree_map(self._own_copy, extras)
+        env_actions = self.actions.unpack(action)
+        if len(env_actions) != self.n_envs:
+            raise ValueError(f"the policy gave {len(env_actions)} actions for {self.n_envs} environments")
+        outcomes, restarts = zip(*self._group.step(env_actions), strict=True)
         _, rewards, terminated, truncated, _ = zip(*outcomes, strict=True)
         next_obs, next_mask = self._pack(outcomes)
         if self.action_mask:
             extras |= {"mask": self.mask, "next_mask": next_mask}
-        self._obs, self.mask = next_obs, next_mask
-        if any(fresh):
-            self._obs, self.mask = self._pack([new or old for old, new in zip(outcomes, fresh, strict=True)])
-        self._count(rewards, fresh)
+        self._obs = next_obs
+        self.mask = next_mask
+        if any(restarts):
+            self._obs, self.mask = self._pack(
+                [new or old for old, new in zip(outcomes, restarts, strict=True)]
+            )
+        self._count(rewards, restarts)
         return obs, action, rewards, next_obs, terminated, truncated, extras
 
-    def _count(self, rewards: Sequence[float], fresh: Sequence[Sight | None]) -> None:
+    def _own_copy(self, values: Any) -> torch.Tensor:
+        """A policy may write into the same array at its next step."""
+        return torch.asarray(values, device=self.device, copy=True, requires_grad=False)
+
+    def _count(self, rewards: Sequence[float], restarts: Sequence[Start | None]) -> None:
         self.steps += self.n_envs
         for number, reward in enumerate(rewards):
             self._totals[number] += reward
             self._lengths[number] += 1
-            if fresh[number]:
+            if restarts[number]:
                 self.finished.append(Finished(self._totals[number], self._lengths[number], self.steps))
-                self._totals[number], self._lengths[number] = 0.0, 0
+                self._totals[number] = 0.0
+                self._lengths[number] = 0
 
     def close(self) -> None:
         """Close the environments, and end any processes."""
@@ -193,5 +204,12 @@ def check_env_workers(env_workers: int, n_envs: int) -> None:
 def _join(rows: list[tuple]) -> Batch:
     obs, action, rewards, next_obs, terminated, truncated, extras = zip(*rows, strict=True)
     device = next(iter(obs[0].values())).device if isinstance(obs[0], dict) else obs[0].device
-    reward, ended, cut = (torch.tensor(column, device=device) for column in (rewards, terminated, truncated))
-    return Batch(stack(obs), stack(action), reward, stack(next_obs), ended, cut, stack(extras))
+    return Batch(
+        obs=stack(obs),
+        action=stack(action),
+        reward=torch.from_numpy(np.array(rewards, np.float32)).to(device),
+        next_obs=stack(next_obs),
+        terminated=torch.from_numpy(np.array(terminated)).to(device),
+        truncated=torch.from_numpy(np.array(truncated)).to(device),
+        extras=stack(extras),
+    )

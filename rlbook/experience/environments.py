@@ -11,7 +11,7 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 from gridworld.interop import finite_reward, wrappers_of
 from rlbook import checks
 from rlbook.copying import copy_env
-from rlbook.experience.masks import read_mask
+from rlbook.spaces.masks import read_mask
 
 EnvSource = str | Callable[[], gymnasium.Env] | gymnasium.Env
 
@@ -22,15 +22,15 @@ _OLD_API = (
 SHARED = "the function returned the same environment twice: it must make a new one each time"
 
 
-class Sight(NamedTuple):
-    """An observation, and its action mask if that was asked for."""
+class Start(NamedTuple):
+    """An episode starts with an observation, and with its action mask if that was asked for."""
 
     obs: Any
     mask: np.ndarray | None
 
 
 class Outcome(NamedTuple):
-    """What a step led to. The mask belongs to the new observation."""
+    """This is what a step led to. The mask belongs to the new observation."""
 
     obs: Any
     reward: float
@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
 
 
 def env_maker(env: EnvSource) -> Callable[[], gymnasium.Env]:
-    """A function that makes a new env from an id, such a function, or an instance to copy."""
+    """Return a function that makes a new env from an id, such a function, or an instance to copy."""
     if isinstance(env, str):
         return lambda: _checked(gymnasium.make(env))
     if callable(env):
@@ -87,7 +87,7 @@ def _counted(env: gymnasium.Env) -> gymnasium.Env:
 
 
 def times_made(env: gymnasium.Env) -> int:
-    """How many times a function has returned this very environment."""
+    """Return how many times a function has returned this very environment."""
     return vars(env.unwrapped).get("_times_made", 0)
 
 
@@ -101,18 +101,18 @@ def _copy(env: gymnasium.Env) -> gymnasium.Env:
 
 
 def env_seeds(seed: int | None, count: int) -> list[int]:
-    """Seeds for `count` envs. With seed + i, the runs for seeds 0 and 1 would share most of theirs."""
+    """Return seeds for `count` envs. With seed + i, the runs for seeds 0 and 1 would share most of theirs."""
     root = np.random.SeedSequence(None if seed is None else checks.count("seed", seed, least=0))
     # 31 bits, as np.random.RandomState and many simulators written in C refuse more.
     return (root.generate_state(count) >> 1).tolist()
 
 
-def reset_env(env: gymnasium.Env, seed: int | None = None, masks: bool = False) -> Sight:
-    """The start of a new episode."""
+def reset_env(env: gymnasium.Env, seed: int | None = None, masks: bool = False) -> Start:
+    """Start a new episode."""
     result: Any = env.reset(seed=seed)
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
         raise TypeError(_OLD_API)
-    return Sight(result[0], read_mask(env, result[1]) if masks else None)
+    return Start(result[0], read_mask(env, result[1]) if masks else None)
 
 
 def step_env(env: gymnasium.Env, action: Any, masks: bool = False) -> Outcome:

@@ -8,8 +8,8 @@ from typing import Any
 
 import gymnasium
 
-from rlbook.experience.environments import SHARED, Outcome, Sight, reset_env, step_env, times_made
-from rlbook.workers import Parent, Workers
+from rlbook.experience.environments import SHARED, Outcome, Start, reset_env, step_env, times_made
+from rlbook.processes.workers import Parent, Workers
 
 EnvMaker = Callable[[], gymnasium.Env]
 
@@ -18,27 +18,26 @@ class EnvGroup:
     """Steps some environments in turn. With `masks`, it also reads their action masks."""
 
     def __init__(self, make: EnvMaker, count: int, masks: bool) -> None:
-        self.envs, self.masks = [make() for _ in range(count)], masks
+        self.envs = [make() for _ in range(count)]
+        self.masks = masks
         if len({id(env.unwrapped) for env in self.envs}) < count:
             raise ValueError(SHARED)
         self._times_made = times_made(self.envs[0])
         self.spaces = self.envs[0].observation_space, self.envs[0].action_space
 
-    def reset(self, seeds: Sequence[int | None]) -> list[Sight]:
+    def reset(self, seeds: Sequence[int | None]) -> list[Start]:
         return [
             copy.deepcopy(reset_env(env, seed, self.masks))
             for env, seed in zip(self.envs, seeds, strict=True)
         ]
 
-    def step(self, actions: Sequence[Any]) -> list[tuple[Outcome, Sight | None]]:
-        """For each env, what its action led to, and the start of a new episode if that one has stopped."""
-        if (
-            times_made(self.envs[0]) != self._times_made
-        ):  # someone else has had it, in the middle of an episode
+    def step(self, actions: Sequence[Any]) -> list[tuple[Outcome, Start | None]]:
+        """Return what each env's action led to, and the start of a new episode if that one has stopped."""
+        if times_made(self.envs[0]) != self._times_made:  # someone else has had it in mid-episode
             raise ValueError(SHARED)
         return list(map(self._step, self.envs, actions))
 
-    def _step(self, env: gymnasium.Env, action: Any) -> tuple[Outcome, Sight | None]:
+    def _step(self, env: gymnasium.Env, action: Any) -> tuple[Outcome, Start | None]:
         outcome = step_env(env, action, self.masks)
         if not (outcome.terminated or outcome.truncated):
             return outcome, None
@@ -51,17 +50,17 @@ class EnvGroup:
 
 
 class RemoteEnvGroup:
-    """An EnvGroup whose environments live in `n_workers` processes, which all step at the same time."""
+    """This is an EnvGroup whose environments live in `n_workers` processes, which all step at the same time."""
 
     def __init__(self, make: EnvMaker, count: int, masks: bool, n_workers: int) -> None:
         self._shares = list(pairwise(count * k // n_workers for k in range(n_workers + 1)))
         self.workers = Workers([partial(_serve, make, stop - start, masks) for start, stop in self._shares])
         self.spaces = self._exchange([])[0]
 
-    def reset(self, seeds: Sequence[int | None]) -> list[Sight]:
+    def reset(self, seeds: Sequence[int | None]) -> list[Start]:
         return self._ask("reset", seeds)
 
-    def step(self, actions: Sequence[Any]) -> list[tuple[Outcome, Sight | None]]:
+    def step(self, actions: Sequence[Any]) -> list[tuple[Outcome, Start | None]]:
         return self._ask("step", actions)
 
     def _ask(self, method: str, arguments: Sequence[Any]) -> list[Any]:

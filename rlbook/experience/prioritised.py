@@ -29,7 +29,8 @@ class PrioritisedReplayBuffer(ReplayBuffer):
         **settings: Any,
     ) -> None:
         super().__init__(capacity, observation_space, action_space, **settings)
-        self.alpha, self.highest = checks.fraction("alpha", alpha), 1.0
+        self.alpha = checks.fraction("alpha", alpha)
+        self.highest = 1.0
         self._clear_priorities()
 
     def _clear_priorities(self) -> None:
@@ -49,18 +50,19 @@ class PrioritisedReplayBuffer(ReplayBuffer):
         return self._gather(index, (self.tree.minima[1] / self.tree[index]) ** checks.fraction("beta", beta))
 
     def weight_scale(self, beta: float) -> float:
-        """What `sample` has divided the weights (N × probability) ** −`beta` by: the largest of them."""
+        """Return what `sample` has divided the weights (N × probability) ** −`beta` by: the largest of them."""
         return float(len(self) * self.tree.minima[1] / self.tree.sums[1]) ** -beta
 
     def update_priorities(self, place: torch.Tensor, priorities: torch.Tensor) -> None:
         """Set the priorities [B] of the steps at a sample's `place` [B], usually to the sizes of their TD errors."""
-        places, values = (torch.as_tensor(x).detach().cpu().numpy() for x in (place, priorities))
-        if values.shape != places.shape or not (np.isfinite(values) & (values >= 0)).all():
-            raise ValueError(f"priorities must be finite, at least 0, and of shape {list(places.shape)}")
-        if ((places < 0) | (places >= len(self))).any():
+        indices = torch.as_tensor(place).cpu().numpy()
+        values = torch.as_tensor(priorities).detach().cpu().numpy()
+        if values.shape != indices.shape or not (np.isfinite(values) & (values >= 0)).all():
+            raise ValueError(f"priorities must be finite, at least 0, and of shape {list(indices.shape)}")
+        if ((indices < 0) | (indices >= len(self))).any():
             raise ValueError(f"a place is outside the {len(self)} steps that are stored")
         self.highest = max(self.highest, float(values.max()))
-        self.tree[places] = np.maximum(values.astype(float), LEAST_PRIORITY) ** self.alpha
+        self.tree[indices] = np.maximum(values.astype(float), LEAST_PRIORITY) ** self.alpha
 
     def state_dict(self) -> dict[str, Any]:
         return {

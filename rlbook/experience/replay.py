@@ -1,6 +1,6 @@
 """A ring of past steps, to learn from again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,17 +11,16 @@ from gymnasium import Space
 
 from rlbook import checks
 from rlbook.experience.collector import Batch
-from rlbook.experience.converter import Converter
-from rlbook.experience.masks import mask_size
-from rlbook.experience.trees import Tree, tree_map
+from rlbook.spaces.converter import Converter
+from rlbook.spaces.masks import mask_size
+from rlbook.spaces.trees import Tree, tree_map
 
-LOAD_PIECES = (
-    10  # a saved column may still be in its file, and then only one piece of it is in memory at a time
-)
+# A saved column may still be in its file, and then only one piece of it is in memory at a time.
+LOAD_PIECES = 10
 
 
 class Sample(NamedTuple):
-    """B remembered steps, each extended to at most n steps. A target is `reward + discount × value(next_obs)`.
+    """A sample is B steps from replay, each with up to n rewards. A target is `reward + discount × value(next_obs)`.
 
     Attributes:
         obs: Packed, [B, ...].
@@ -30,9 +29,10 @@ class Sample(NamedTuple):
         next_obs: The observation after them, [B, ...].
         discount: γᵏ, or 0 if the episode terminated, [B].
         weight: Importance weights, which are 1 unless the replay is prioritised, [B].
-        place: Where each step is stored, [B].
+        place: The index of each step in the buffer, [B].
         mask: The legal actions at `obs`, [B, A], or None if the buffer keeps no masks.
         next_mask: The same at `next_obs`.
+        extras: The buffer's further columns at `obs`, each [B, ...], or None if it has none.
     """
 
     obs: Tree
@@ -44,10 +44,11 @@ class Sample(NamedTuple):
     place: torch.Tensor
     mask: torch.Tensor | None = None
     next_mask: torch.Tensor | None = None
+    extras: dict[str, torch.Tensor] | None = None
 
 
 def join_samples(samples: Iterable[Sample]) -> Sample:
-    """Several samples as one, in order."""
+    """Join several samples into one, in order."""
 
     def join(*parts: torch.Tensor | None) -> torch.Tensor | None:
         return None if parts[0] is None else torch.cat(parts)  # type: ignore
@@ -66,6 +67,7 @@ class ReplayBuffer:
         n_steps: How many rewards a sample sums. It stops early at an episode's end or at the newest step.
         gamma: The discount.
         action_mask: Also keep the masks that a `Collector` with `action_mask` puts in its batches.
+        extras: Further columns to keep from each batch's extras, by name, with an example of one step's value.
         seed: Seeds the sampling.
         device: Where the steps are kept.
     """
@@ -80,17 +82,24 @@ class ReplayBuffer:
         n_steps: int = 1,
         gamma: float = 0.99,
         action_mask: bool = False,
+        extras: Mapping[str, Any] | None = None,
         seed: int | None = 0,
         device: torch.device | str = "cpu",
     ) -> None:
-        self.n_envs, self.n_steps = checks.count("n_envs", n_envs), checks.count("n_steps", n_steps)
+        self.n_envs = checks.count("n_envs", n_envs)
+        self.n_steps = checks.count("n_steps", n_steps)
         self.capacity = -(-checks.count("capacity", capacity) // self.n_envs) * self.n_envs
-        self.gamma, self.device = checks.fraction("gamma", gamma), torch.device(device)
+        self.gamma = checks.fraction("gamma", gamma)
+        self.device = torch.device(device)
         self.rng = np.random.default_rng(seed)
         self.added = 0  # step i lives at i % capacity, so one env's next step is n_envs further on
-        layout = Converter(observation_space), Converter(action_space, is_action=True), action_mask
-        _check_memory(_columns(*layout, 1, "meta"), self.capacity, self.device)
-        self.columns = _columns(*layout, self.capacity, self.device)
+        self.extra_names = list(extras or {})
+        row = _one_row(observation_space, action_space, action_mask, extras or {})
+        _check_memory(row, self.capacity, self.device)
+        self.columns: dict[str, Tree] = tree_map(self._empty_column, row)
+
+    def _empty_column(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.empty(self.capacity, *rows.shape[1:], dtype=rows.dtype, device=self.device)
 
     def __len__(self) -> int:
         return min(self.added, self.capacity)
@@ -101,11 +110,11 @@ class ReplayBuffer:
             raise ValueError(f"expected a batch of shape [T, {self.n_envs}], not {list(batch.reward.shape)}")
         if "mask" in self.columns and not {"mask", "next_mask"} <= batch.extras.keys():
             raise ValueError('this buffer keeps action masks, and the batch has no "mask" and "next_mask"')
+        self.check_extras(batch.extras, batch.reward.shape)
         count = batch.reward.numel()
         kept = min(count, self.capacity)
-        index = (
-            torch.arange(self.added + count - kept, self.added + count, device=self.device) % self.capacity
-        )
+        end = self.added + count
+        index = torch.arange(end - kept, end, device=self.device) % self.capacity
 
         def write(column: torch.Tensor, new: torch.Tensor) -> None:
             rows = new.flatten(0, 1)
@@ -115,12 +124,18 @@ class ReplayBuffer:
         self.added += count
         return index
 
+    def check_extras(self, extras: Mapping[str, Any], batch_shape: tuple[int, ...] = ()) -> None:
+        """Raise ValueError unless there are values of the right shape for each further column."""
+        for name in self.extra_names:
+            if name not in extras:
+                raise ValueError(f"this buffer keeps the column {name!r}, and the extras lack it")
+            checks.shaped(name, torch.as_tensor(extras[name]), (*batch_shape, *self.columns[name].shape[1:]))
+
     def cut(self) -> None:
         """Treat the newest steps as truncated, because what is added next will not follow on from them."""
         if self.added:
-            self.columns["truncated"][torch.arange(self.added - self.n_envs, self.added) % self.capacity] = (
-                True
-            )
+            newest = torch.arange(self.added - self.n_envs, self.added) % self.capacity
+            self.columns["truncated"][newest] = True
 
     def sample(self, batch_size: int) -> Sample:
         """Draw steps with replacement."""
@@ -133,7 +148,7 @@ class ReplayBuffer:
         return len(self)
 
     def first_steps(self, sample: Sample) -> Sample:
-        """The same steps as a sample from this buffer, each with one reward in place of `n_steps`."""
+        """Return the same steps as a sample from this buffer, each with one reward in place of `n_steps`."""
         return self._extend(sample.place, sample.weight, n_steps=1)
 
     def _gather(self, positions: np.ndarray, weights: np.ndarray) -> Sample:
@@ -142,50 +157,64 @@ class ReplayBuffer:
 
     def _extend(self, index: torch.Tensor, weight: torch.Tensor, n_steps: int) -> Sample:
         reward, last, discount = self._look_ahead(index, n_steps)
-        masks = (self._read("mask", index), self._read("next_mask", last)) if "mask" in self.columns else ()
-        obs, action, next_obs = (
-            self._read("obs", index),
-            self._read("action", index),
-            self._read("next_obs", last),
+        has_masks = "mask" in self.columns
+        return Sample(
+            obs=self._read("obs", index),
+            action=self._read("action", index),
+            reward=reward,
+            next_obs=self._read("next_obs", last),
+            discount=torch.where(self._read("terminated", last), 0.0, discount),
+            weight=weight,
+            place=index,
+            mask=self._read("mask", index) if has_masks else None,
+            next_mask=self._read("next_mask", last) if has_masks else None,
+            extras={name: self._read(name, index) for name in self.extra_names} or None,
         )
-        discount = torch.where(self._read("terminated", last), 0.0, discount)
-        return Sample(obs, action, reward, next_obs, discount, weight, index, *masks)
 
-    def _read(self, name: str, places: torch.Tensor) -> Tree:
-        """A column's rows at some places, of any shape. index_select takes a third of the time of [places]."""
-        if places.ndim == 1:
-            return tree_map(lambda column: column.index_select(0, places), self.columns[name])
-        return tree_map(lambda rows: rows.unflatten(0, places.shape), self._read(name, places.flatten()))
+    def _read(self, name: str, indices: torch.Tensor) -> Tree:
+        """Return a column's rows at some indices, of any shape. index_select takes a third of the time of [indices]."""
+        if indices.ndim == 1:
+            return tree_map(lambda column: column.index_select(0, indices), self.columns[name])
+        return tree_map(lambda rows: rows.unflatten(0, indices.shape), self._read(name, indices.flatten()))
 
     def _look_ahead(
         self, index: torch.Tensor, n_steps: int
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor | float]:
-        """The discounted rewards from each step on, the place of the last step used, and γᵏ: each [B]."""
+        """Return the discounted rewards from each step on, the index of the last step used, and γᵏ: each [B]."""
         if n_steps == 1:
             return self._read("reward", index), index, self.gamma
         k = torch.arange(n_steps, device=self.device)
         window = (index[:, None] + k * self.n_envs) % self.capacity  # [B, n]
         # How many later steps of the same env are stored.
         newer = (self.added - 1 - index) % self.capacity // self.n_envs
-        stops = self.columns["terminated"].take(window) | self.columns["truncated"].take(window)
+        stops = self.columns["terminated"].take(window).logical_or(self.columns["truncated"].take(window))
         stops |= k >= newer.clamp(max=n_steps - 1)[:, None]
         final = stops.max(dim=1, keepdim=True).indices  # the first stop, [B, 1]
         rewards = torch.where(k <= final, self.columns["reward"].take(window) * self.gamma**k, 0)
         return rewards.sum(dim=1), window.gather(1, final)[:, 0], (self.gamma ** (k + 1)).take(final[:, 0])
 
     def state_dict(self) -> dict[str, Any]:
-        """The stored steps, as tensors and plain values. On the CPU they share the buffer's memory."""
+        """Return the stored steps, as tensors and plain values. On the CPU they share the buffer's memory."""
         columns = tree_map(lambda column: _first_rows(column, len(self)), self.columns)
         return {"added": self.added, "layout": [self.capacity, self.n_envs], "columns": columns}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """The inverse of `state_dict`, for a buffer made with the same arguments."""
+        """Take on what `state_dict` gave, for a buffer made with the same arguments."""
         if state["layout"] != [self.capacity, self.n_envs]:
             raise ValueError(f"the saved replay needs the capacity and n_envs that it had, {state['layout']}")
         if state["columns"].keys() != self.columns.keys():
-            raise ValueError("the saved replay needs the action_mask setting that it had")
+            raise ValueError("the saved replay needs the action_mask setting and the extras that it had")
         tree_map(_fill, self.columns, state["columns"])
         self.added = state["added"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle takes only the stored steps, as a buffer is mostly room that is not yet used."""
+        return {**vars(self), "columns": ReplayBuffer.state_dict(self)["columns"]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.columns = tree_map(self._empty_column, state["columns"])
+        tree_map(_fill, self.columns, state["columns"])
 
 
 def _first_rows(column: torch.Tensor, count: int) -> torch.Tensor:
@@ -198,22 +227,26 @@ def _fill(column: torch.Tensor, saved: Any) -> None:
         column[start:stop].copy_(saved[start:stop])
 
 
-def _columns(
-    observations: Converter, actions: Converter, action_mask: bool, rows: int, device: torch.device | str
-) -> dict[str, Any]:
-    masks = ("mask", "next_mask") if action_mask else ()
-    return {
-        **{
-            name: torch.empty(rows, mask_size(actions.space), dtype=torch.bool, device=device)
-            for name in masks
-        },
-        "obs": observations.empty(rows, device=device),
-        "action": actions.empty(rows, device=device),
-        "reward": torch.empty(rows, device=device),
-        "next_obs": observations.empty(rows, device=device),
-        "terminated": torch.empty(rows, dtype=torch.bool, device=device),
-        "truncated": torch.empty(rows, dtype=torch.bool, device=device),
+def _one_row(
+    observation_space: Space, action_space: Space, action_mask: bool, extras: Mapping[str, Any]
+) -> dict[str, Tree]:
+    """Return room for one step in each column, [1, ...]."""
+    observations = Converter(observation_space)
+    row = {
+        "obs": observations.empty(1),
+        "action": Converter(action_space, is_action=True).empty(1),
+        "reward": torch.empty(1),
+        "next_obs": observations.empty(1),
+        "terminated": torch.empty(1, dtype=torch.bool),
+        "truncated": torch.empty(1, dtype=torch.bool),
     }
+    if taken := extras.keys() & {*Sample._fields, *Batch._fields}:
+        raise ValueError(
+            f"replay has its own use for the name {min(taken)!r}: call the extra column something else"
+        )
+    if action_mask:
+        row["mask"] = row["next_mask"] = torch.empty(1, mask_size(action_space), dtype=torch.bool)
+    return row | {name: torch.as_tensor(example)[None] for name, example in extras.items()}
 
 
 def _check_memory(one_row: dict[str, Any], capacity: int, device: torch.device) -> None:

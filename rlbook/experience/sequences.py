@@ -7,11 +7,11 @@ from torch import Tensor
 
 from rlbook import checks
 from rlbook.experience.replay import ReplayBuffer
-from rlbook.experience.trees import Tree, tree_map
+from rlbook.spaces.trees import Tree, tree_map
 
 
-class Sights(NamedTuple):
-    """What a memory is fed, each field [T, B, ...] and padded at the end.
+class Inputs(NamedTuple):
+    """A network with memory reads these. Each field is [T, B, ...], and padded at the end.
 
     Attributes:
         obs: Packed.
@@ -25,7 +25,7 @@ class Sights(NamedTuple):
 
 
 class Sequences(NamedTuple):
-    """B windows of up to W steps, each with the up to `burn_in` steps that came just before it.
+    """These are B windows of up to W steps, each with the up to `burn_in` steps that came just before it.
 
     Attributes:
         burn: Those earlier steps, [burn_in, B, ...].
@@ -37,9 +37,9 @@ class Sequences(NamedTuple):
         discount: γ, or 0 if the episode terminated, [K].
     """
 
-    burn: Sights
+    burn: Inputs
     burn_length: Tensor
-    window: Sights
+    window: Inputs
     real: Tensor
     action: Tree
     reward: Tensor
@@ -47,7 +47,7 @@ class Sequences(NamedTuple):
 
 
 class SequenceReplayBuffer(ReplayBuffer):
-    """A ReplayBuffer that can also sample sequences. None crosses an episode's end, a `cut`, or the write position."""
+    """This buffer can also sample sequences. None crosses an episode's end, a `cut`, or the write position."""
 
     def sample_sequences(self, count: int, burn_in: int, train_window: int) -> Sequences:
         """Draw a step, and a window that holds it at a random place, `count` times.
@@ -63,43 +63,45 @@ class SequenceReplayBuffer(ReplayBuffer):
         anchor = self.added - 1 - age  # counted from the first step ever added, so that order is plain
         before = self._steps_before(anchor, burn_in + train_window - 1)
         shift = offset.minimum(before)
-        first, burn_length = anchor - shift * self.n_envs, (before - shift).clamp(max=burn_in)
+        first = anchor - shift * self.n_envs
+        burn_length = (before - shift).clamp(max=burn_in)
         length = 1 + self._steps_after(first, train_window - 1)
 
         window = self._steps(first, length, train_window)
         burn = self._steps(first - burn_length * self.n_envs, burn_length, burn_in)
         real = torch.arange(train_window, device=self.device)[:, None] < length
-        columns, places = self.columns, window % self.capacity
-        then = Sights(self._read("next_obs", places), self._read("action", places), torch.ones_like(real))
+        columns = self.columns
+        indices = window % self.capacity
+        then = Inputs(self._read("next_obs", indices), self._read("action", indices), torch.ones_like(real))
         joined = (
             tree_map(lambda *x: torch.cat(x), *pair)
-            for pair in zip(self._sights(window[:1]), then, strict=True)
+            for pair in zip(self._inputs(window[:1]), then, strict=True)
         )
-        steps = places[real]
+        steps = indices[real]
         return Sequences(
-            self._sights(burn),
+            self._inputs(burn),
             burn_length,
-            Sights(*joined),
+            Inputs(*joined),
             real,
             self._read("action", steps),
             columns["reward"][steps],
             ~columns["terminated"][steps] * self.gamma,
         )
 
-    def _sights(self, steps: Tensor) -> Sights:
+    def _inputs(self, steps: Tensor) -> Inputs:
         follows = self._leads_on(steps - self.n_envs)
         earlier = (steps - follows * self.n_envs) % self.capacity
-        return Sights(self._read("obs", steps % self.capacity), self._read("action", earlier), follows)
+        return Inputs(self._read("obs", steps % self.capacity), self._read("action", earlier), follows)
 
     def _steps(self, first: Tensor, length: Tensor, width: int) -> Tensor:
-        """Each sequence's steps, [width, B]. Padding repeats the last, so that it reads no empty slot."""
+        """Return each sequence's steps, [width, B]. Padding repeats the last, so that it reads no empty slot."""
         along = torch.arange(width, device=self.device)[:, None].minimum((length - 1).clamp(min=0))
         return first + along * self.n_envs
 
     def _leads_on(self, step: Tensor) -> Tensor:
-        """Whether each step is stored, and followed in the buffer by the next of its episode."""
-        place = step % self.capacity
-        stops = self.columns["terminated"][place] | self.columns["truncated"][place]
+        """Return whether each step is stored, and followed in the buffer by the next of its episode."""
+        index = step % self.capacity
+        stops = self.columns["terminated"][index] | self.columns["truncated"][index]
         return (step >= self.added - len(self)) & (step + self.n_envs < self.added) & ~stops
 
     def _steps_before(self, step: Tensor, limit: int) -> Tensor:

@@ -8,14 +8,15 @@ from rlbook.compiling import compiled
 
 
 class SumTree:
-    """Numbers at the leaves of a binary tree, whose other nodes hold the sum and the minimum below them.
+    """Holds numbers at the leaves of a binary tree, whose other nodes hold the sum and the minimum below them.
 
     Node 1 is the root, and the children of node i are 2i and 2i + 1.
     """
 
     def __init__(self, size: int) -> None:
         self.first_leaf = 2 ** (size - 1).bit_length()
-        self.sums, self.minima = np.zeros(2 * self.first_leaf), np.full(2 * self.first_leaf, np.inf)
+        self.sums = np.zeros(2 * self.first_leaf)
+        self.minima = np.full(2 * self.first_leaf, np.inf)
 
     def __getitem__(self, index: Any) -> np.ndarray:
         return self.sums[self.first_leaf :][index]
@@ -26,7 +27,7 @@ class SumTree:
         _climb(self.sums, self.minima, leaves)
 
     def find(self, mass: np.ndarray) -> np.ndarray:
-        """The leaves at which the running total passes each `mass`. Never one that holds 0."""
+        """Return the leaves at which the running total passes each `mass`. A leaf that holds 0 is never found."""
         return _descend(self.sums, mass.astype(float), self.first_leaf)
 
 
@@ -42,7 +43,8 @@ def _climb(sums: np.ndarray, minima: np.ndarray, leaves: np.ndarray) -> None:
 
 @compiled
 def _descend(sums: np.ndarray, mass: np.ndarray, first_leaf: int) -> np.ndarray:
-    nodes, level = np.ones(len(mass), np.int64), 1
+    nodes = np.ones(len(mass), np.int64)
+    level = 1
     while level < first_leaf:  # a level at a time, so that the CPU can wait for many reads of memory at once
         for k in range(len(mass)):
             left, right = sums[2 * nodes[k]], sums[2 * nodes[k] + 1]

@@ -24,7 +24,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.utils import EzPickle
 
 from rlbook.copying import names_in
-from rlbook.surroundings import is_own_file
+from rlbook.processes.surroundings import is_own_file
 
 PACKAGES = ("gymnasium", "numba", "numpy", "scipy", "torch")
 # Libraries that answer from their arguments, except by the names in READERS. pathlib, os and pandas do not.

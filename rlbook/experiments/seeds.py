@@ -8,9 +8,10 @@ from typing import TypeVar
 import cloudpickle
 import joblib
 
-from rlbook import checks, surroundings
+from rlbook import checks
 from rlbook.copying import dumps
-from rlbook.interrupts import Terminated, end_with
+from rlbook.processes import surroundings
+from rlbook.processes.interrupts import Terminated, end_with
 
 Seed = TypeVar("Seed")
 Result = TypeVar("Result")

@@ -42,7 +42,8 @@ def difference(
     trim = TRIMS[checks.choice("statistic", statistic, tuple(TRIMS))]
     if np.shape(a)[1:] != np.shape(b)[1:]:
         raise ValueError(f"a has shape {np.shape(a)} and b {np.shape(b)}: only the first axis may differ")
-    a, b = checked_runs(a), checked_runs(b)
+    a = checked_runs(a)
+    b = checked_runs(b)
     estimate = trimmed_mean(a, trim) - trimmed_mean(b, trim)
     if bootstrap:
         rng = np.random.default_rng(seed)

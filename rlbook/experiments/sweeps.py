@@ -24,8 +24,8 @@ from rlbook import checks
 from rlbook.experiments.identity import identify, name_of
 from rlbook.experiments.results import Run, SweepResults, checksum, plain, read_runs
 from rlbook.experiments.seeds import run_seeds
-from rlbook.interrupts import Terminated
-from rlbook.locks import InUseError, locked
+from rlbook.processes.interrupts import Terminated
+from rlbook.processes.locks import InUseError, locked
 
 if TYPE_CHECKING:  # a sweep of tabular runs need not wait for torch
     from rlbook.distributed import Ranks
@@ -71,7 +71,8 @@ def sweep(
     Returns:
         The runs that were asked for, in order, with the seed changing fastest.
     """
-    folder, jobs = Path(folder).expanduser().resolve(), plan(fn, grid, seeds)
+    folder = Path(folder).expanduser().resolve()
+    jobs = plan(fn, grid, seeds)
     folder.mkdir(parents=True, exist_ok=True)
     if ranks is None or ranks.count == 1:
         with locked(folder):
@@ -86,7 +87,8 @@ def sweep(
 
 def plan(fn: Callable[..., Any], grid: Grid | list[Grid], seeds: Iterable[int]) -> list[Job]:
     """The runs of a sweep, each once."""
-    jobs, identity = {}, identify(fn)
+    jobs = {}
+    identity = identify(fn)
     seeds = [checks.count("seed", seed, least=0) for seed in _listed("seeds", seeds)]
     for one in [grid] if isinstance(grid, Mapping) else grid:
         options = {name: _listed(name, values) for name, values in one.items()}
@@ -115,7 +117,8 @@ def _all_settings(fn: Any, chosen: dict[str, Any]) -> dict[str, Any]:
     inner, fixed, keywords = (fn.func, fn.args, fn.keywords) if isinstance(fn, partial) else (fn, (), {})
     if reserved := {"seed", "error"} & {*chosen, *keywords}:
         raise ValueError(f"a setting cannot be called {reserved.pop()!r}, which has a column of its own")
-    signature, settings = inspect.signature(inner), {}
+    signature = inspect.signature(inner)
+    settings = {}
     try:
         call = signature.bind(*fixed, **keywords | chosen, seed=0)
     except TypeError as error:
@@ -225,12 +228,14 @@ def perform_together(
 ) -> None:
     """Deal out the runs that no rank has, make this rank's, and swap results. The folders may or may not be shared."""
     lacking = ranks.gather({job.run.name for job in jobs})
-    new, wanted = set.intersection(*lacking), set.union(*lacking)
+    new = set.intersection(*lacking)
+    wanted = set.union(*lacking)
     share = [job for job in jobs if job.run.name in new][ranks.rank :: ranks.count]
     cores = max(2, joblib.cpu_count() // ranks.local_count)  # with 1, a run that crashed would end the rank
     with ranks.working_apart():
         perform(fn, share, folder, cores if workers is None else workers)
-    stored, vouched = read_runs(folder), (wanted - lacking[ranks.rank]) | {job.run.name for job in share}
+    stored = read_runs(folder)
+    vouched = (wanted - lacking[ranks.rank]) | {job.run.name for job in share}
     for offered in ranks.gather({name: stored[name] for name in vouched}):
         for name in offered.keys() & lacking[ranks.rank]:
             if offered[name] != stored.get(name):

@@ -56,7 +56,8 @@ def probability_of_improvement(
 
     It says how often, and not by how much. The two may have different numbers of runs.
     """
-    a, b = _table(a), _table(b)
+    a = _table(a)
+    b = _table(b)
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"both need the same tasks, but one has {a.shape[1]} and the other {b.shape[1]}")
     if bootstrap:

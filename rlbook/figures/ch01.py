@@ -32,7 +32,8 @@ def progress(gaps: Mapping[str, np.ndarray], log_steps: bool = False) -> None:
 def beliefs(means: np.ndarray, q: np.ndarray, counts: np.ndarray, c: float) -> None:
     """Each arm's estimate and upper bound beside its true mean. All three arrays are [K]."""
     _, ax = plt.subplots(figsize=(7, 3.2))
-    arms, bonus = np.arange(len(q)), c * np.sqrt(np.log(counts.sum() + 1) / counts)
+    arms = np.arange(len(q))
+    bonus = c * np.sqrt(np.log(counts.sum() + 1) / counts)
     ax.errorbar(arms, q, [0 * bonus, bonus], fmt="o", capsize=4, label="estimate, and its bonus")
     ax.plot(arms, means, "kx", label="true mean")
     ax.set_xticks(arms, [f"{arm}\n{count:.0f}" for arm, count in enumerate(counts)])

@@ -44,7 +44,8 @@ def burn_in(lengths: Sequence[int], curves: Mapping[str, np.ndarray]) -> None:
 def windows(first: Tensor, burned: Tensor, trained: Tensor, ends: Sequence[int]) -> None:
     """Samples as bars along a buffer, from each window's first step, and the lengths of its two parts: all [B]."""
     _, ax = plt.subplots(figsize=(8, 3))
-    order, rows = first.argsort(), np.arange(1, len(first) + 1)
+    order = first.argsort()
+    rows = np.arange(1, len(first) + 1)
     ax.barh(rows, burned[order], left=(first - burned)[order], color="C4", label="burn-in")
     ax.barh(rows, trained[order], left=first[order], color="C0", label="window")
     for end in ends:

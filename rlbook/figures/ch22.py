@@ -25,10 +25,8 @@ def paper(groups: Mapping[str, np.ndarray], pool: np.ndarray) -> None:
 
 def caterpillar(intervals: np.ndarray, truth: float, runs: int) -> None:
     """Intervals [K, 2], with those that miss the truth picked out."""
-    ax, misses = (
-        plt.figure(figsize=(8, 2.8)).add_subplot(),
-        (intervals[:, 0] > truth) | (intervals[:, 1] < truth),
-    )
+    ax = plt.figure(figsize=(8, 2.8)).add_subplot()
+    misses = (intervals[:, 0] > truth) | (intervals[:, 1] < truth)
     for chosen, colour, label in ((~misses, "C0", "holds the truth"), (misses, "C1", "misses it")):
         ax.vlines(np.flatnonzero(chosen), *intervals[chosen].T, colors=colour, linewidth=3, label=label)
     ax.axhline(truth, color="k", linestyle="--", linewidth=1)

@@ -11,7 +11,8 @@ from rlbook.plot import learning_curves
 
 def time_shares(shares: Mapping[str, Mapping[str, float]]) -> None:
     """A bar for each run, divided among its parts."""
-    ax, left = plt.figure(figsize=(8, 2.3)).add_subplot(), np.zeros(len(shares))
+    ax = plt.figure(figsize=(8, 2.3)).add_subplot()
+    left = np.zeros(len(shares))
     for part in next(iter(shares.values())):
         widths = np.array([run[part] for run in shares.values()])
         ax.barh(list(shares), widths, 0.6, left=left, label=part)
@@ -35,7 +36,8 @@ def two_clocks(scores: Mapping[int, np.ndarray], steps_per_rank: int) -> None:
     """The same runs [seeds, rounds] for each count of ranks, against rounds and against steps."""
     _, (left, right) = plt.subplots(1, 2, figsize=(10, 3.4), sharey=True)
     for count, runs in scores.items():
-        rounds, curve = np.arange(1, runs.shape[1] + 1), {f"K = {count}": runs}
+        rounds = np.arange(1, runs.shape[1] + 1)
+        curve = {f"K = {count}": runs}
         learning_curves(curve, left, x=rounds, xlabel="round", ylabel="score: 0 is random, 1 is optimal")
         learning_curves(
             curve, right, x=rounds * count * steps_per_rank, xlabel="steps of all ranks", ylabel=""

@@ -28,7 +28,8 @@ def heatmaps(
     shown = np.array(list(panels.values()))[:, ~env.model.terminal]
     style = {"vmin": np.nanmin(shown), "vmax": np.nanmax(shown), **style}
     for number, (title, values) in enumerate(panels.items()):
-        ax, policy = axes.flat[number], None if policies is None else policies[number]
+        ax = axes.flat[number]
+        policy = None if policies is None else policies[number]
         heatmap(env, values, ax, title=title, policy=policy, colorbar=(number + 1) % columns == 0, **style)
         ax.label_outer()
 
@@ -39,7 +40,8 @@ def against_exact(
     """Estimates [S] and exact values [S] on one scale, and their difference. Small maps get numbers."""
     _, axes = plt.subplots(1, 3, figsize=(12, 0.9 + 2.5 * env.shape[0] / env.shape[1]))
     both = np.array([estimate, exact])[:, ~env.model.terminal]
-    worst, numbers = np.abs(both[0] - both[1]).max(), env.shape[1] <= 6
+    worst = np.abs(both[0] - both[1]).max()
+    numbers = env.shape[1] <= 6
     scale: dict[str, Any] = {"vmin": both.min(), "vmax": both.max(), "numbers": numbers}
     heatmap(env, estimate, axes[0], title=title, colorbar=False, **scale)
     heatmap(env, exact, axes[1], title="Exact", policy=policy, **scale)

@@ -1,5 +1,6 @@
 """Networks that read an environment's features, and the distributions over actions that they give."""
 
+from rlbook.nn.critics import Critic, min_q
 from rlbook.nn.distributions import (
     Bernoulli,
     Beta,
@@ -10,16 +11,19 @@ from rlbook.nn.distributions import (
     Product,
     SquashedGaussian,
 )
-from rlbook.nn.encoders import Streams, cnn, mlp, network_for, start_orthogonal
+from rlbook.nn.encoders import Streams, add_layer_norm, cnn, mlp, network_for, start_orthogonal
 from rlbook.nn.heads import ActionHead
 from rlbook.nn.memory import Recurrent
-from rlbook.nn.optimisers import RMSprop
+from rlbook.nn.modes import frozen, frozen_copy
+from rlbook.nn.optimisers import Adam, RMSprop, polyak_update
 
 __all__ = [
     "ActionHead",
+    "Adam",
     "Bernoulli",
     "Beta",
     "Categorical",
+    "Critic",
     "Distribution",
     "Gaussian",
     "MultiCategorical",
@@ -28,8 +32,13 @@ __all__ = [
     "Recurrent",
     "SquashedGaussian",
     "Streams",
+    "add_layer_norm",
     "cnn",
+    "frozen",
+    "frozen_copy",
+    "min_q",
     "mlp",
     "network_for",
+    "polyak_update",
     "start_orthogonal",
 ]

@@ -16,47 +16,47 @@ HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
 
 class Distribution:
-    """A batch [...] of distributions over actions with D independent dimensions.
+    """This is a batch [...] of distributions over actions with D independent dimensions.
 
     `sample` and `mode` give a *draw*, `log_prob` takes one, and `action` turns it into the packed action.
     The two differ only for `SquashedGaussian`, whose draw cannot be recovered from an action near a bound.
     """
 
     def sample(self) -> Any:
-        """A random draw from torch's generator, with no gradient."""
+        """Return a random draw from torch's generator, with no gradient."""
         raise NotImplementedError
 
     def mode(self) -> Any:
-        """The draw that a greedy policy takes."""
+        """Return the draw that a greedy policy takes."""
         raise NotImplementedError
 
     def log_probs(self, draw: Any) -> Tensor:
-        """The log-probability, or log-density, of each dimension of a draw's action, [..., D]."""
+        """Return the log-probability, or log-density, of each dimension of a draw's action, [..., D]."""
         raise NotImplementedError
 
     def entropies(self) -> Tensor:
-        """The entropy of each dimension, [..., D]."""
+        """Return the entropy of each dimension, [..., D]."""
         raise NotImplementedError
 
     def action(self, draw: Any) -> Any:
-        """The packed action that a draw stands for."""
+        """Return the packed action that a draw stands for."""
         return draw
 
     def log_prob(self, draw: Any) -> Tensor:
-        """The log-probability, or log-density, of a draw's whole action, [...]."""
+        """Return the log-probability, or log-density, of a draw's whole action, [...]."""
         return self.log_probs(draw).sum(dim=-1)
 
     def entropy(self) -> Tensor:
-        """The entropy of the whole action, [...]."""
+        """Return the entropy of the whole action, [...]."""
         return self.entropies().sum(dim=-1)
 
     def probs(self) -> Any:
-        """The probability of each choice."""
+        """Return the probability of each choice."""
         raise TypeError("continuous actions have a density, and no list of probabilities")
 
 
 class Categorical(Distribution):
-    """One choice among A, from logits [..., A]. A draw is int64 [...]. A logit of −inf rules a choice out."""
+    """Draws one of A choices, as int64 [...], from logits [..., A]. A logit of −inf rules a choice out."""
 
     def __init__(self, logits: Tensor) -> None:
         self.log_p = logits.log_softmax(dim=-1)
@@ -80,7 +80,7 @@ class Categorical(Distribution):
 
 
 class MultiCategorical(Categorical):
-    """D choices among `sizes` each, from logits [..., sum(sizes)]. A draw is int64 [..., D].
+    """Draws D choices among `sizes` each, as int64 [..., D], from logits [..., sum(sizes)].
 
     `probs()` is [..., D, max(sizes)], with 0 for choices that do not exist.
     """
@@ -98,7 +98,7 @@ class MultiCategorical(Categorical):
 
 
 class Bernoulli(Distribution):
-    """D switches, from logits [..., D]. A draw is 0.0 or 1.0, [..., D], and `probs()` the chance of a 1."""
+    """Draws D switches, as 0.0 or 1.0 [..., D], from logits [..., D]. `probs()` is the probability of a 1."""
 
     def __init__(self, logits: Tensor) -> None:
         self.logits = logits
@@ -120,13 +120,14 @@ class Bernoulli(Distribution):
 
 
 class Gaussian(Distribution):
-    """D normal numbers, from means [..., D] and the logarithms of standard deviations, [D] or [..., D]."""
+    """Draws D normal numbers, from means [..., D] and the logarithms of standard deviations, [D] or [..., D]."""
 
     def __init__(self, mean: Tensor, log_std: Tensor) -> None:
-        self.mean, self.log_std = mean, log_std.expand_as(mean)
+        self.mean = mean
+        self.log_std = log_std.expand_as(mean)
 
     def rsample(self, noise: Tensor | None = None) -> Tensor:
-        """A draw through which gradients reach the mean and σ, made from new N(0, 1) noise unless it is given."""
+        """Return a draw through which gradients reach the mean and σ, from new N(0, 1) noise unless it is given."""
         return self.mean.addcmul(self.log_std.exp(), torch.randn_like(self.mean) if noise is None else noise)
 
     def sample(self) -> Tensor:
@@ -144,12 +145,12 @@ class Gaussian(Distribution):
 
 
 def log_tanh_slope(u: Tensor) -> Tensor:
-    """log(1 − tanh² u), in a form that stays exact where tanh u rounds to 1."""
+    """Return log(1 − tanh² u), in a form that stays exact where tanh u rounds to 1."""
     return 2 * (math.log(2) - u - softplus(-2 * u))
 
 
 class SquashedGaussian(Gaussian):
-    """The tanh of a Gaussian. A draw is the number before the tanh, and the greedy action is the median."""
+    """This is the tanh of a Gaussian. A draw is the number before the tanh, and the greedy action is the median."""
 
     # The entropy has no closed form, so it is summed over these points of a standard normal.
     _POINTS = torch.from_numpy(np.linspace(-6, 6, 121))
@@ -161,7 +162,10 @@ class SquashedGaussian(Gaussian):
         return super().log_probs(draw) - log_tanh_slope(draw)
 
     def rsample_action(self, noise: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The action [..., D] and log-density [...] of an `rsample`. Knowing the noise saves half of the work."""
+        """Return the action [..., D] and log-density [...] of an `rsample`.
+
+        Knowing the noise saves half of the work.
+        """
         noise = torch.randn_like(self.mean) if noise is None else noise
         draw = self.rsample(noise)
         # For each dimension, −log π = ½ noise² + log σ + log(1 − tanh² draw) + ½ log 2π.
@@ -175,7 +179,7 @@ class SquashedGaussian(Gaussian):
 
 
 class Beta(Distribution):
-    """D Beta distributions stretched over [−1, 1], from α and β [..., D]. The greedy action is the mean."""
+    """Draws D Beta numbers, stretched over [−1, 1], from α and β [..., D]. The greedy action is the mean."""
 
     _EDGE = 1e-6  # at the bounds the log-density is infinite
 
@@ -197,7 +201,7 @@ class Beta(Distribution):
 
 
 class Product(Distribution):
-    """Independent distributions, by name. Draws, actions and `probs()` are dicts with the same names."""
+    """Joins independent distributions, by name. Draws, actions and `probs()` are dicts with the same names."""
 
     def __init__(self, parts: Mapping[str, Distribution]) -> None:
         self.parts = parts

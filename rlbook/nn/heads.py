@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from rlbook import checks
-from rlbook.experience.converter import Converter
-from rlbook.experience.leaves import SpaceError, has_bounds
 from rlbook.nn import distributions
 from rlbook.nn.distributions import Distribution
+from rlbook.spaces.converter import Converter
+from rlbook.spaces.leaves import SpaceError, has_bounds
 
 BOX_DISTRIBUTIONS = ("gaussian", "squashed", "beta")
 LOG_STD_RANGE = (-10.0, 2.0)  # for a σ that a network gives, which one bad update could send anywhere
@@ -54,7 +54,8 @@ class ActionHead(nn.Module):
     def forward(self, outputs: Tensor) -> Distribution:
         checks.shaped("outputs", outputs, (*outputs.shape[:-1], self.size))
         if self.names is None:
-            return self.parts[0](outputs)
+            (only_part,) = self.parts
+            return only_part(outputs)
         pieces = zip(self.names, self.parts, outputs.split(self.sizes, dim=-1), strict=True)
         return distributions.Product({name: part(piece) for name, part, piece in pieces})
 
@@ -62,7 +63,8 @@ class ActionHead(nn.Module):
 class _ChoiceHead(nn.Module):
     def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary) -> None:
         super().__init__()
-        self.space, self.size = space, spaces.flatdim(space)
+        self.space = space
+        self.size = spaces.flatdim(space)
 
     def forward(self, logits: Tensor) -> Distribution:
         if isinstance(self.space, spaces.MultiDiscrete):
@@ -80,8 +82,11 @@ class _BoxHead(nn.Module):
                 f"a {kind} policy is stretched between an action's bounds, and {space} lacks some. "
                 'Give it finite bounds, or use PPO with distribution="gaussian"'
             )
-        count, has_two = math.prod(space.shape), kind == "beta" or state_dependent_std
-        self.kind, self.size, self.log_std_init = kind, count * (1 + has_two), log_std_init
+        count = math.prod(space.shape)
+        has_two = kind == "beta" or state_dependent_std
+        self.kind = kind
+        self.size = count * (1 + has_two)
+        self.log_std_init = log_std_init
         self.log_std = None if has_two else nn.Parameter(torch.full((count,), float(log_std_init)))
 
     def forward(self, outputs: Tensor) -> Distribution:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from rlbook.experience.trees import Tree, tree_map
+from rlbook.spaces.trees import Tree, tree_map
 
 # What each kind of layer calls the size that it needs, and on which axis.
 _NEEDS = {"in_features": -1, "input_size": -1, "in_channels": 1, "num_features": 1, "num_channels": 1}
@@ -16,7 +16,7 @@ _NEEDS = {"in_features": -1, "input_size": -1, "in_channels": 1, "num_features":
 
 @dataclass
 class Call:
-    """One call of a module, with its shapes. `gave` is None until it has returned."""
+    """A module has been called, with these shapes. `gave` is None until it has returned."""
 
     module: nn.Module
     got: Any
@@ -25,7 +25,7 @@ class Call:
 
 @contextmanager
 def watching(network: nn.Module) -> Iterator[list[Call]]:
-    """The calls of a network's modules, in the order in which they begin."""
+    """Record the calls of a network's modules, in the order in which they begin."""
     calls: list[Call] = []
 
     def before(module: nn.Module, inputs: tuple) -> None:

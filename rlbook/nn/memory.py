@@ -1,18 +1,20 @@
-"""Networks that read sequences, with or without a memory of them.
+"""A network that reads sequences, and remembers them in an LSTM.
 
 For `forward`, a batch is B steps in a flat list, with each sequence's steps in order and next to each other.
 `starts` [B] marks the first step of each. Padding is added and removed inside, so no loss ever sees it.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from rlbook.experience.trees import Tree, named, tree_map
+from rlbook.spaces.trees import Tree, named, tree_map
 
 
 class Recurrent(nn.Module):
-    """An encoder, a stack of LSTM layers, and a linear layer that reads both.
+    """Chains an encoder, a stack of LSTM layers, and a linear layer that reads both.
 
     Args:
         encoder: From features to [B, width].
@@ -23,7 +25,8 @@ class Recurrent(nn.Module):
 
     def __init__(self, encoder: nn.Module, width: int, layers: int, out_size: int) -> None:
         super().__init__()
-        self.encoder, self.lstm = encoder, nn.LSTM(width, width, layers)
+        self.encoder = encoder
+        self.lstm = nn.LSTM(width, width, layers)
         self.last = nn.Linear(2 * width, out_size)
         # By default an LSTM hears its input faintly, and forgets half of it at each step, so a cue from ten steps
         # ago leaves too little trace to learn from. A cell with a forget bias of b lasts about 1 + eᵇ steps.
@@ -32,19 +35,25 @@ class Recurrent(nn.Module):
             _, forget, _, _ = getattr(self.lstm, f"bias_hh_l{layer}").detach().chunk(4)
             forget.copy_(torch.linspace(-2, 3, width))
 
+    @property
+    def memory_shape(self) -> tuple[int, int, int]:
+        """The shape of one episode's memory is (2, layers, width), for the LSTM's hidden state and its cell."""
+        return 2, self.lstm.num_layers, self.lstm.hidden_size
+
     def blank(self, count: int) -> Tensor:
-        """The memory at the start of `count` episodes, [count, 2, layers, width]."""
-        return self.last.weight.new_zeros(count, 2, self.lstm.num_layers, self.lstm.hidden_size)
+        """Return the memory at the start of `count` episodes, [count, 2, layers, width]."""
+        return self.last.weight.new_zeros(count, *self.memory_shape)
 
     def step(self, features: Tree, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """One step in each of B episodes: the outputs [B, out_size], and the memory after it."""
+        """Take one step in each of B episodes. Return the outputs [B, out_size], and the memory after it."""
         code = self.encoder(features).relu()
         recalled, state = self.lstm(code[None], _unpack(memory))
         return self._read(code, recalled[0]), _pack(state)
 
     def forward(self, features: Tree, memory: Tensor, starts: Tensor) -> Tensor:
-        """The outputs [B, out_size] along sequences, each begun from the `memory` [B, ...] of its first step."""
-        code, firsts = self.encoder(features).relu(), starts.nonzero()[:, 0]
+        """Return the outputs [B, out_size] along sequences, each begun from the `memory` [B, ...] of its first step."""
+        code = self.encoder(features).relu()
+        firsts = starts.nonzero()[:, 0]
         column = starts.cumsum(dim=0) - 1
         time = torch.arange(len(code), device=code.device) - firsts[column]
         padded = code.new_zeros(int(time.max()) + 1, len(firsts), code.shape[1]).index_put(
@@ -54,13 +63,13 @@ class Recurrent(nn.Module):
         return self._read(code, recalled[time, column])
 
     def unroll(self, features: Tree, memory: Tensor) -> Tensor:
-        """The outputs [T, B, out_size] along sequences of one length [T, B, ...], begun from `memory` [B, ...]."""
+        """Return the outputs [T, B, out_size] along sequences of one length [T, B, ...], from `memory` [B, ...]."""
         code = self._encode(features)
         return self._read(code, self.lstm(code, _unpack(memory))[0])
 
     @torch.no_grad()
     def warm(self, features: Tree, lengths: Tensor) -> Tensor:
-        """The memory, from blank and with no gradient, after the first `lengths` [B] steps of sequences [T, B, ...]."""
+        """Return the memory, from blank and with no gradient, after `lengths` [B] steps of sequences [T, B, ...]."""
         if not lengths.any():
             return self.blank(len(lengths))
         steps = pack_padded_sequence(self._encode(features), lengths.clamp(min=1).cpu(), enforce_sorted=False)
@@ -81,22 +90,12 @@ def _pack(state: tuple[Tensor, Tensor]) -> Tensor:
 
 
 def _unpack(memory: Tensor) -> tuple[Tensor, ...]:
-    """From [B, 2, layers, width] to the pair that nn.LSTM takes, each [layers, B, width]."""
+    """Turn a memory [B, 2, layers, width] into the pair that nn.LSTM takes, each [layers, B, width]."""
     return memory.permute(1, 2, 0, 3).contiguous().unbind()
 
 
-class Memoryless(nn.Module):
-    """A plain network with the methods of `Recurrent`, whose memory is empty: [B, 0]."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def blank(self, count: int) -> Tensor:
-        return torch.zeros(count, 0, device=next(self.parameters()).device)
-
-    def step(self, features: Tree, memory: Tensor) -> tuple[Tensor, Tensor]:
-        return self.network(features), memory
-
-    def forward(self, features: Tree, memory: Tensor, starts: Tensor) -> Tensor:
-        return self.network(features)
+def step_each(networks: Sequence[Recurrent], features: Tree, memory: Tensor) -> tuple[list[Tensor], Tensor]:
+    """Step networks of one shape whose memories lie side by side, [B, M]. Return their outputs and the next memory."""
+    memories = memory.unflatten(1, (len(networks), *networks[0].memory_shape)).unbind(dim=1)
+    steps = [network.step(features, own) for network, own in zip(networks, memories, strict=True)]
+    return [outputs for outputs, _ in steps], torch.stack([own for _, own in steps], dim=1).flatten(1)

@@ -1,23 +1,18 @@
 """Switching how a network behaves, for part of an update only."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from torch import nn
 
-_PLAIN = (nn.Linear, nn.Conv2d, nn.ReLU, nn.Flatten, nn.Sequential, nn.ModuleList)
-
-
-def has_modes(network: nn.Module) -> bool:
-    """Whether train mode might change what it does. If not, the time that switching takes can be saved."""
-    kinds = map(type, network.modules())
-    is_plain = all(kind in _PLAIN or kind.__module__.startswith("rlbook.") for kind in kinds)
-    return not is_plain or bool(list(network.buffers()))  # a hook may keep statistics on a plain layer
+Network = TypeVar("Network", bound=nn.Module)
 
 
 @contextmanager
 def training_mode(network: nn.Module) -> Iterator[None]:
-    """Train mode inside, and eval mode after. If the update fails, running statistics are put back."""
+    """The network is in train mode inside, and eval mode after. A failed update leaves running statistics alone."""
     before = [(buffer, buffer.clone()) for buffer in network.buffers()]
     network.train()
     try:
@@ -41,3 +36,8 @@ def frozen(network: nn.Module) -> Iterator[None]:
     finally:
         for parameter in learning:
             parameter.requires_grad = True
+
+
+def frozen_copy(network: Network) -> Network:
+    """Return a copy of a network that no gradient reaches, to serve as its target network."""
+    return copy.deepcopy(network).requires_grad_(False)

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from rlbook.distributed.ranks import ALONE, Ranks
-from rlbook.experience.trees import Tree, named
+from rlbook.spaces.trees import Tree, named
 
 CLIP = 10.0  # standard deviations: something that has never varied before would otherwise be enormous
 
 
 class Moments(nn.Module):
-    """The mean and variance of all the rows [..., *shape] given to `update`. Calling it standardises rows."""
+    """Keeps the mean and variance of all the rows [..., *shape] given to `update`. Calling it standardises rows."""
 
     count: Tensor
     mean: Tensor
@@ -25,11 +25,13 @@ class Moments(nn.Module):
     def update(self, rows: Tensor, ranks: Ranks = ALONE) -> None:
         """Take in some rows, and as many from each other rank."""
         rows = rows.detach().double().reshape(-1, *self.mean.shape)
-        mean = ranks.mean(own_mean := rows.mean(dim=0))
+        own_mean = rows.mean(dim=0)
+        mean = ranks.mean(own_mean)
         # The variance of groups together is the mean of their variances, plus the variance of their means.
         variance = ranks.mean(rows.var(dim=0, correction=0) + (own_mean - mean).square())
         self.count += len(rows) * ranks.count
-        share, shift = len(rows) * ranks.count / self.count, mean - self.mean
+        share = len(rows) * ranks.count / self.count
+        shift = mean - self.mean
         self.variance.lerp_(variance, share).add_(share * (1 - share) * shift.square())
         self.mean += share * shift
 
@@ -58,14 +60,15 @@ class ObservationNormaliser(nn.Module):
 
 
 class ReturnScale(nn.Module):
-    """The typical size of a discounted sum of rewards, to divide rewards by.
+    """Keeps the typical size of a discounted sum of rewards, to divide rewards by.
 
     It is a root mean square. A standard deviation would be 0 wherever every episode is paid the same.
     """
 
     def __init__(self, gamma: float) -> None:
         super().__init__()
-        self.gamma, self.moments = gamma, Moments()
+        self.gamma = gamma
+        self.moments = Moments()
         self.forget()
 
     def forget(self) -> None:
@@ -75,11 +78,11 @@ class ReturnScale(nn.Module):
     def update(self, reward: Tensor, stopped: Tensor, ranks: Ranks = ALONE) -> None:
         """Take in a rollout's rewards, and where its episodes stopped, both [T, N]."""
         sums = []
-        for paid, goes_on in zip(reward.double(), ~stopped, strict=True):
-            sums.append(self.gamma * self._sums + paid)
-            self._sums = sums[-1] * goes_on
+        for step_reward, continues in zip(reward.double(), ~stopped, strict=True):
+            sums.append(self.gamma * self._sums + step_reward)
+            self._sums = sums[-1] * continues
         self.moments.update(torch.stack(sums), ranks)
 
     def size(self) -> float:
-        """1 until a reward has been seen."""
+        """Return the size, which is 1 until a reward has been seen."""
         return (self.moments.variance + self.moments.mean.square()).sqrt().item() or 1.0

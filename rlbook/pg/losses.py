@@ -1,17 +1,23 @@
 """The losses of REINFORCE, A2C, A3C and PPO. Each is a mean, and a gradient flows only into its first argument."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from rlbook import checks
 
+MAX_LOG_RATIO = 80.0  # float32 overflows a little above e⁸⁸
+
 
 def policy_gradient_loss(log_prob: Tensor, advantage: Tensor) -> Tensor:
-    """−mean(A log π), whose gradient is minus the sampled policy gradient (Williams, 1992). Both are [...]."""
+    """Return −mean(A log π), whose gradient is minus the policy gradient (Williams, 1992). Both are [...]."""
     return -(checks.shaped("advantage", advantage, log_prob.shape).detach() * log_prob).mean()
+
+
+def probability_ratio(log_prob: Tensor, old_log_prob: Tensor) -> Tensor:
+    """Return ρ = π / π_old, from the two log-probabilities of each action. All three are [...]."""
+    # A ratio that overflowed would turn the gradient of 0 that clipping gives it into NaN.
+    return (log_prob - old_log_prob.detach()).clamp(max=MAX_LOG_RATIO).exp()
 
 
 def clipped_loss(
@@ -22,7 +28,7 @@ def clipped_loss(
     *,
     per_dimension: bool = False,
 ) -> Tensor:
-    """Minus PPO's objective, the mean of min(ρA, clip(ρ)A) with ρ = π / π_old (Schulman and others, 2017).
+    """Return minus PPO's objective, the mean of min(ρA, clip(ρ)A) with ρ = π / π_old (Schulman and others, 2017).
 
     Args:
         log_prob: Of each action under the present policy, [...].
@@ -36,19 +42,15 @@ def clipped_loss(
     checks.shaped("old_log_prob", old_log_prob, log_prob.shape)
     checks.shaped("advantage", advantage, log_prob.shape[:-1] if per_dimension else log_prob.shape)
     advantage = (advantage[..., None] if per_dimension else advantage).detach()
-    # The minimum caps ρ where A ≥ 0, and puts a floor under it elsewhere. Doing that to the logarithm keeps a
-    # ratio that overflows from turning the gradient of 0 that it should have into NaN.
-    log_ratio, is_good = log_prob - old_log_prob.detach(), advantage >= 0
-    cap, floor = math.log1p(clip_range), math.log1p(-clip_range) if clip_range < 1 else -math.inf
-    is_clipped = torch.where(is_good, log_ratio > cap, log_ratio < floor)
-    ratio = torch.where(is_clipped, log_ratio.detach().clamp(floor, cap), log_ratio).exp()
-    return (ratio * -advantage).mean()
+    ratio = probability_ratio(log_prob, old_log_prob)
+    clipped_ratio = ratio.clamp(1 - clip_range, 1 + clip_range)
+    return -torch.minimum(ratio * advantage, clipped_ratio * advantage).mean()
 
 
 def value_loss(
     value: Tensor, target: Tensor, old_value: Tensor | None = None, clip_range: float | None = None
 ) -> Tensor:
-    """The mean squared error of values [...] from their targets [...].
+    """Return the mean squared error of values [...] from their targets [...].
 
     With `clip_range`, a value gains nothing by moving towards its target by more than that from `old_value`
     [...], which is what it was during the rollout.
@@ -64,7 +66,7 @@ def value_loss(
 
 
 def normalise(advantage: Tensor) -> Tensor:
-    """Advantages [...] shifted and scaled to a mean of 0 and a standard deviation of 1. Equal ones become 0."""
+    """Shift and scale advantages [...] to a mean of 0 and a standard deviation of 1. Equal ones become 0."""
     # The mean of equal floats can differ from them by rounding, which the division would blow up.
     shifted = advantage - advantage.flatten()[0]
     return (shifted - shifted.mean()) / (shifted.std(correction=0) + 1e-8)

@@ -8,7 +8,7 @@ from rlbook import checks
 def soft_policy_value(
     q: Tensor, choice_log_probs: Tensor, log_density: Tensor, temperature: Tensor | float
 ) -> Tensor:
-    """E[Q − α log π], exact over discrete choices and from one draw of the continuous numbers, [...].
+    """Return E[Q − α log π], exact over discrete actions and from one draw of the continuous ones, [...].
 
     The critics' targets are built from it, and the actor's loss is minus its mean.
 
@@ -20,11 +20,10 @@ def soft_policy_value(
     """
     checks.shaped("choice_log_probs", choice_log_probs, q.shape)
     checks.shaped("log_density", log_density, q.shape[:-1])
-    return (choice_log_probs.exp() * (q - temperature * choice_log_probs)).sum(
-        dim=-1
-    ) - temperature * log_density
+    discrete_value = (choice_log_probs.exp() * (q - temperature * choice_log_probs)).sum(dim=-1)
+    return discrete_value - temperature * log_density
 
 
 def temperature_loss(log_temperature: Tensor, entropy: Tensor, target_entropy: float) -> Tensor:
-    """A loss that lowers the temperature while the mean of `entropy` [...] is above its target, and else raises it."""
+    """Return a loss that lowers α while the mean of `entropy` [...] is above its target, and else raises it."""
     return log_temperature * (entropy.detach().mean() - target_entropy)

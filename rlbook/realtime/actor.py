@@ -1,7 +1,7 @@
 """The actor's side: answer at once, whatever the learner is doing."""
 
 import atexit
-import copy
+import pickle
 import threading
 import time
 import warnings
@@ -13,16 +13,17 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from gridworld.interop import finite_reward
 from rlbook import checks
+from rlbook.agents.common.sources import OwnLoop
 from rlbook.agents.sac import SAC
-from rlbook.experience.trees import Tree, equal, tree_map
+from rlbook.copying import dumps
+from rlbook.processes.workers import Parent
 from rlbook.realtime.learner import Learner
 from rlbook.realtime.messages import NewMatch, Outbox, Shutdown, Transition
 from rlbook.realtime.weights import unpack_weights
+from rlbook.spaces.trees import tree_map
 from rlbook.training import WorkerError, Workers
 from rlbook.training.checkpoint import FilePath, file_to_write
-from rlbook.workers import Parent
 
 LISTEN_SECONDS = 0.01
 
@@ -58,16 +59,18 @@ class Actor:
             raise ValueError(f"an Actor plays one game, so it needs n_envs=1, not {agent.config.n_envs}")
         path = None if checkpoint is None else file_to_write(checkpoint)
         stored = torch.zeros((), dtype=torch.int64)
-        self.agent, self.version, self.error = agent, 0, None
+        self.agent = agent
+        self.version = 0
+        self.error = None
         self._outbox = Outbox(checks.count("queue_size", queue_size), stored)
         self._newest: deque[np.ndarray] = deque(maxlen=1)
         self._has_warned = self._is_closed = False
         self._begin_episode()
 
-        twin = copy.copy(agent)  # the replay goes separately, as a buffer is mostly room that is not yet used
-        vars(twin).update(replay=None, _collector=None, _env_maker=None)
-        learner = Learner(twin, path, checks.count("publish_every", publish_every))
-        self._workers = Workers([partial(_learn, learner, agent.replay.state_dict())], stored)
+        learner = Learner(agent, path, checks.count("publish_every", publish_every))
+        # The learner steps no environment, and a game may well hold something that cannot be pickled.
+        pickled = dumps(learner, without=[agent.env_maker, agent.source])
+        self._workers = Workers([partial(_learn, pickled)], stored)
         (self.pid,) = self._workers.pids
         # Both directions can block, so each has a thread, and neither is the caller's.
         self._threads = [threading.Thread(target=job, daemon=True) for job in (self._send, self._listen)]
@@ -89,18 +92,11 @@ class Actor:
         self, obs: Any, action: Any, reward: float, next_obs: Any, terminated: bool, truncated: bool
     ) -> None:
         """Report a step. An `obs` that is not the last `next_obs` starts an episode."""
-        batch = self.agent.as_batch(obs, action, reward, next_obs, terminated, truncated)
-        follows = self._last_seen is not None and equal(batch.obs, self._last_seen)
-        if not follows:
-            self._episode = (0.0, 0)
-        self._last_seen, self._episode = (
-            batch.next_obs,
-            (self._episode[0] + finite_reward(reward), self._episode[1] + 1),
-        )
-        step, stops = tuple(tree_map(torch.Tensor.numpy, field) for field in batch), terminated or truncated
-        self._put(Transition(step, self._episode if stops else None, after_gap=not follows))
-        if stops:
-            self._begin_episode()
+        batch, tally, follows = self._loop.take(obs, action, reward, next_obs, terminated, truncated)
+        step = tuple(tree_map(torch.Tensor.numpy, field) for field in batch)
+        self._put(Transition(step, tally, after_gap=not follows))
+        if terminated or truncated:
+            self.agent.reset()
 
     def new_match(self, opponent: str | int) -> None:
         """Begin a match. The learner forgets its replay if the opponent is not the last match's."""
@@ -133,8 +129,7 @@ class Actor:
 
     def _begin_episode(self) -> None:
         self.agent.reset()
-        self._episode = (0.0, 0)
-        self._last_seen: Tree | None = None
+        self._loop = OwnLoop(self.agent.observations, self.agent.actions, self.agent.config)
 
     def _put(self, message: Transition | NewMatch | Shutdown) -> None:
         if self._is_closed:
@@ -164,7 +159,5 @@ class Actor:
             self.error = error
 
 
-def _learn(learner: Learner, replay: dict[str, Any], parent: Parent, stored: torch.Tensor) -> None:
-    learner.agent.replay = learner.agent.new_replay()
-    learner.agent.replay.load_state_dict(replay)
-    learner.run(parent, stored)
+def _learn(pickled: bytes, parent: Parent, stored: torch.Tensor) -> None:
+    pickle.loads(pickled).run(parent, stored)

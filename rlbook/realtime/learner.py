@@ -10,13 +10,13 @@ import torch
 
 from rlbook.agents.sac import SAC
 from rlbook.experience import Batch
-from rlbook.experience.trees import tree_map
-from rlbook.interrupts import StopRequest, patient_interrupts
-from rlbook.locks import locked
+from rlbook.processes.interrupts import StopRequest, patient_interrupts
+from rlbook.processes.locks import locked
+from rlbook.processes.workers import Parent
 from rlbook.realtime.messages import NewMatch, Shutdown, Transition
 from rlbook.realtime.weights import pack_weights
+from rlbook.spaces.trees import tree_map
 from rlbook.training.stopping import saving_on_error
-from rlbook.workers import Parent
 
 IDLE_SECONDS = 0.005
 CHECKPOINT_SECONDS = 60.0
@@ -30,9 +30,13 @@ class Learner:
     """
 
     def __init__(self, agent: SAC, checkpoint: Path | None, publish_every: int) -> None:
-        self.agent, self.checkpoint, self.publish_every = agent, checkpoint, publish_every
+        self.agent = agent
+        self.checkpoint = checkpoint
+        self.publish_every = publish_every
         self.opponent: str | int | None = None
-        self.version, self.owed, self.is_stopping = 0, 0.0, False
+        self.version = 0
+        self.owed = 0.0
+        self.is_stopping = False
 
     def run(self, parent: Parent, stored: torch.Tensor) -> None:
         """Work until told to stop, or until the actor's process has gone. However it ends, save first."""
@@ -76,17 +80,14 @@ class Learner:
         if transition.after_gap:
             agent.replay.cut()
         agent.replay.add(Batch(*(tree_map(torch.tensor, field) for field in transition.step)))
-        agent.steps += 1
-        if transition.episode is not None:
-            agent.history.add_episode(*transition.episode, agent.steps)
+        agent.record(transition.tally)
         self.owed += agent.is_ready * agent.config.gradient_steps / agent.config.train_freq
 
     def _begin_match(self, opponent: str | int) -> None:
         self.agent.replay.cut()
-        if (
-            self.opponent is not None and opponent != self.opponent
-        ):  # what was true of the last one may mislead
-            self.agent.replay, self.owed = self.agent.new_replay(), 0.0
+        if self.opponent not in (None, opponent):  # what was true of the last one may mislead
+            self.agent.replay = self.agent.new_replay()
+            self.owed = 0.0
         self.opponent = opponent
 
     def train(self) -> bool:
@@ -97,7 +98,8 @@ class Learner:
         with self.agent.random.own_torch_state():
             for _ in range(count):
                 self.agent.history.add_metrics(self.agent.learn_from_replay(), self.agent.steps)
-        self.owed, self.version = self.owed - count, self.version + 1
+        self.owed = self.owed - count
+        self.version = self.version + 1
         return True
 
     def save(self) -> None:

@@ -3,18 +3,20 @@
 import queue
 from typing import Any, NamedTuple
 
+from rlbook.agents.common.sources import Tally
+
 
 class Transition(NamedTuple):
     """One step of play.
 
     Attributes:
         step: The fields of a Batch as NumPy arrays, [1, 1, ...].
-        episode: The total reward and the length, if an episode stopped here.
-        after_gap: Whether the step before this one was dropped.
+        tally: The step's count, with its episode if that stopped here.
+        after_gap: Whether this step does not follow on from the last one that was sent.
     """
 
     step: tuple
-    episode: tuple[float, int] | None = None
+    tally: Tally
     after_gap: bool = False
 
 
@@ -43,17 +45,22 @@ class Outbox:
     """
 
     def __init__(self, size: int, stored: Any) -> None:
-        self.size, self.stored, self.accepted, self.dropped = size, stored, 0, 0
+        self.size = size
+        self.stored = stored
+        self.accepted = 0
+        self.dropped = 0
         self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._has_gap = False
 
     def put(self, message: Transition | NewMatch | Shutdown) -> None:
         if isinstance(message, Transition):
             if self.accepted - int(self.stored) >= self.size:
-                self.dropped, self._has_gap = self.dropped + 1, True
+                self.dropped = self.dropped + 1
+                self._has_gap = True
                 return
             message = message._replace(after_gap=message.after_gap or self._has_gap)
-            self.accepted, self._has_gap = self.accepted + 1, False
+            self.accepted = self.accepted + 1
+            self._has_gap = False
         self._messages.put(message)
 
     def take(self) -> Transition | NewMatch | Shutdown:

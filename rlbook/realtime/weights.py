@@ -7,25 +7,35 @@ from rlbook import checks
 from rlbook.agents.sac import SAC
 
 
+def _tensors(agent: SAC) -> list[torch.Tensor]:
+    networks = (agent.features, agent.actor, agent.critics, agent.targets)
+    return [tensor for network in networks for tensor in network.state_dict().values()]
+
+
 def pack_weights(agent: SAC, version: int) -> np.ndarray:
-    """The version, then the temperature, count of updates, actor, two critics and two target critics: float64 [1 + P].
+    """Return the version, the temperature, the count of updates, the actor, critics and targets: float64 [3 + P].
 
     float64 holds every float32 and every count exactly.
     """
-    parts = [tensor.cpu().numpy().ravel() for tensor in agent.model.state_dict().values()]
-    return np.concatenate([[checks.count("version", version, least=0)], *parts], dtype=np.float64)
+    header = [checks.count("version", version, least=0), agent.log_temperature.item(), agent.updates]
+    weights = [tensor.cpu().numpy().ravel() for tensor in _tensors(agent)]
+    return np.concatenate([header, *weights], dtype=np.float64)
 
 
 def unpack_weights(agent: SAC, packed: np.ndarray) -> int:
     """Give an agent the weights from `pack_weights`, and return their version. If they do not fit, it is unchanged."""
-    tensors = list(agent.model.state_dict().values())
-    sizes, packed = [tensor.numel() for tensor in tensors], np.array(packed, np.float64)
-    if packed.shape != (1 + sum(sizes),):
+    tensors = _tensors(agent)
+    sizes = [tensor.numel() for tensor in tensors]
+    packed = np.array(packed, np.float64)
+    if packed.shape != (3 + sum(sizes),):
         raise ValueError(
-            f"this agent's weights are a flat array of {1 + sum(sizes):,} numbers, not shape {packed.shape}"
+            f"this agent's weights are a flat array of {3 + sum(sizes):,} numbers, not shape {packed.shape}"
         )
     if not np.isfinite(packed).all():
         raise ValueError("these weights hold NaN or infinity")
-    for tensor, numbers in zip(tensors, torch.from_numpy(packed[1:]).split(sizes), strict=True):
-        tensor.copy_(numbers.view_as(tensor))
-    return int(packed[0])
+    version, log_temperature, updates = packed[:3]
+    agent.log_temperature.detach().fill_(log_temperature)
+    agent.updates = int(updates)
+    for tensor, values in zip(tensors, torch.from_numpy(packed[3:]).split(sizes), strict=True):
+        tensor.copy_(values.view_as(tensor))
+    return int(version)

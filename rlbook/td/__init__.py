@@ -3,8 +3,9 @@
 The losses and their data tuples have DI-engine's names and signatures. See docs/losses.md.
 """
 
-from rlbook.td.categorical import dist_1step_td_error, dist_nstep_td_error, project_distribution
-from rlbook.td.data import (
+from rlbook.td.categorical import project_distribution
+from rlbook.td.di_engine.categorical import dist_1step_td_error, dist_nstep_td_error
+from rlbook.td.di_engine.data import (
     dist_1step_td_data,
     dist_nstep_td_data,
     dqfd_nstep_td_data,
@@ -18,18 +19,11 @@ from rlbook.td.data import (
     v_1step_td_data,
     v_nstep_td_data,
 )
-from rlbook.td.quantile import (
-    fqf_nstep_td_error,
-    fraction_loss,
-    iqn_nstep_td_error,
-    qrdqn_nstep_td_error,
-    quantile_huber,
-)
-from rlbook.td.scalar import (
+from rlbook.td.di_engine.quantile import fqf_nstep_td_error, iqn_nstep_td_error, qrdqn_nstep_td_error
+from rlbook.td.di_engine.scalar import (
     bdq_nstep_td_error,
     dqfd_nstep_td_error,
     m_q_1step_td_error,
-    margin_loss,
     q_1step_td_error,
     q_nstep_sql_td_error,
     q_nstep_td_error,
@@ -38,7 +32,9 @@ from rlbook.td.scalar import (
     v_1step_td_error,
     v_nstep_td_error,
 )
-from rlbook.td.shapes import shape_fn_dntd, shape_fn_qntd, shape_fn_qntd_rescale, shape_fn_td_lambda
+from rlbook.td.di_engine.shapes import shape_fn_dntd, shape_fn_qntd, shape_fn_qntd_rescale, shape_fn_td_lambda
+from rlbook.td.margin import margin_loss
+from rlbook.td.quantile import fraction_loss, quantile_huber
 from rlbook.td.targets import (
     pick,
     pick_vector,

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 Shape = Sequence[int | str]
-Weight = Tensor | float | None
 Gamma = float | Tensor | Sequence[Tensor]
 
 
@@ -44,19 +43,3 @@ def read_gamma(gamma: Gamma, like: Tensor) -> Tensor:
         each = [constant("each gamma", one, like, []) for one in gamma]
         gamma = torch.stack(each) if each else like.new_empty(0)
     return constant("gamma", gamma, like, [], [len(like)])
-
-
-def along_batch(x: Tensor, like: Tensor) -> Tensor:
-    """[B] to [B, 1, ..., 1] with the rank of `like`, since broadcasting would line up the last axes."""
-    return x.reshape(-1, *[1] * (like.ndim - 1))
-
-
-def weighted_mean(errors: Tensor, weight: Weight) -> Tensor:
-    """The mean of weight × errors: [B, ...] and a number, [], [1] or [B] to [].
-
-    It does not divide by the sum of the weights: importance weights already correct the expectation.
-    """
-    if weight is None:
-        return errors.mean()
-    weight = constant("weight", weight, errors, [], [1], [len(errors)])
-    return (along_batch(weight, errors) * errors).mean()

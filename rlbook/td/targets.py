@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from rlbook import checks
-from rlbook.td.inputs import Gamma, along_batch, check_shape, constant, read_gamma
+from rlbook.td.inputs import Gamma, check_shape, constant, read_gamma
 
 
 def pick(q: Tensor, action: Tensor) -> Tensor:
@@ -66,32 +66,6 @@ def reward_and_discount(
     if value_gamma is None:
         value_gamma = gamma**nstep
     return reward, constant("value_gamma", value_gamma, reward, [], [batch]) * (1 - done)
-
-
-def nstep_target(
-    next_value: Tensor,
-    reward: Tensor,
-    done: Tensor,
-    gamma: Gamma,
-    nstep: int,
-    value_gamma: Tensor | float | None = None,
-    cum_reward: bool = False,
-) -> Tensor:
-    """The n-step target for each entry of `next_value`, [B, ...]. A sample's entries share its rewards.
-
-    `reward` is [n, B]. With `cum_reward` it may also be [B], already summed.
-    """
-    batch = len(next_value)
-    shapes = [[nstep, batch], [batch]] if cum_reward else [[nstep, batch]]
-    reward = constant("reward", reward, next_value, *shapes)
-    reward, discount = reward_and_discount(reward, done, gamma, nstep, value_gamma)
-    return td_target(along_batch(reward, next_value), along_batch(discount, next_value), next_value)
-
-
-def one_step_target(next_value: Tensor, reward: Tensor, done: Tensor, gamma: Gamma) -> Tensor:
-    """`nstep_target` for n = 1, with `reward` [B]."""
-    reward = constant("reward", reward, next_value, [len(next_value)])
-    return nstep_target(next_value, reward, done, gamma, nstep=1, cum_reward=True)
 
 
 def soft_value(q: Tensor, temperature: float) -> Tensor:

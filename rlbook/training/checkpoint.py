@@ -35,7 +35,10 @@ def write_checkpoint(path: FilePath, contents: dict[str, Any]) -> None:
 
 
 def read_checkpoint(path: FilePath) -> dict[str, Any]:
-    """A checkpoint's contents, on the CPU and in the present format. A large column of replay is a `StoredRows`."""
+    """Return a checkpoint's contents, on the CPU and in the present format.
+
+    A large column of replay is a `StoredRows`.
+    """
     file = _OpenCheckpoint(path)
     try:
         file.verify()
@@ -61,7 +64,7 @@ def read_checkpoint(path: FilePath) -> dict[str, Any]:
 
 
 def holds_replay(path: FilePath) -> bool:
-    """Whether there is a checkpoint at this path, with a replay buffer in it."""
+    """Return whether there is a checkpoint at this path, with a replay buffer in it."""
     try:
         return "replay" in _OpenCheckpoint(path).mapped()["parts"]
     except Exception:
@@ -69,7 +72,7 @@ def holds_replay(path: FilePath) -> bool:
 
 
 class _OpenCheckpoint:
-    """A file that stays open, so that every read is of the same one even if a run replaces it meanwhile."""
+    """Keeps a file open, so that every read is of the same one even if a run replaces it meanwhile."""
 
     def __init__(self, path: FilePath) -> None:
         self.file = Path(path).expanduser().open("rb")
@@ -81,7 +84,7 @@ class _OpenCheckpoint:
             raise ValueError(f"{damaged} has the wrong checksum")
 
     def mapped(self) -> Any:
-        """The contents, with tensors that take up memory only as they are read, and until they are all dropped."""
+        """Return the contents, whose tensors take up memory only as they are read, and until they are all dropped."""
         self.file.seek(0)
         # Windows has no such name for an open file, but lets nobody replace it.
         name = f"/dev/fd/{self.file.fileno()}" if os.name == "posix" else self.file.name
@@ -89,10 +92,12 @@ class _OpenCheckpoint:
 
 
 class StoredRows:
-    """A column of replay that is still in its file. Reading it in slices spares a second copy of the buffer."""
+    """This column of replay is still in its file. Reading it in slices spares a second copy of the buffer."""
 
     def __init__(self, file: _OpenCheckpoint, keys: tuple, length: int) -> None:
-        self._file, self._keys, self._length = file, keys, length
+        self._file = file
+        self._keys = keys
+        self._length = length
 
     def __len__(self) -> int:
         return self._length
@@ -102,7 +107,7 @@ class StoredRows:
 
 
 def _unmapped(value: Any, file: _OpenCheckpoint, keys: tuple) -> Any:
-    """The value, with each tensor read out of the file. Dicts and lists are changed in place."""
+    """Return the value, with each tensor read out of the file. Dicts and lists are changed in place."""
     if isinstance(value, torch.Tensor):
         is_column = "replay" in keys and "columns" in keys
         return (

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
 import gymnasium
@@ -25,7 +25,7 @@ def evaluate(
     action_mask: bool | None = None,
     greedy: bool = True,
 ) -> np.ndarray:
-    """The undiscounted return of each of some episodes on a fresh environment, [episodes].
+    """Return the undiscounted return of each of some episodes on a fresh environment, [episodes].
 
     Args:
         policy: An agent, or any function from an observation to an action.
@@ -39,27 +39,30 @@ def evaluate(
     if env is None and not hasattr(policy, "make_env"):
         raise ValueError("this policy has no environment of its own: pass env=")
     seeds = env_seeds(seed, checks.count("episodes", episodes))
-    player = Player(policy, seed, action_mask, greedy)
-    with closing(policy.make_env() if env is None else env_maker(env)()) as world:
+    player = Player(policy, action_mask, greedy)
+    with closing(policy.make_env() if env is None else env_maker(env)()) as world, undisturbed(policy, seed):
         limit = (time_limit(world) or LONGEST_EPISODE) if max_steps is None else max_steps
         return np.array([sum(player.play(world, episode_seed, limit)) for episode_seed in seeds])
 
 
-class Player:
-    """Plays an agent or a function, without disturbing the agent's generators or memory."""
+def undisturbed(policy: Any, seed: int | None) -> AbstractContextManager[None]:
+    """Return a context in which playing leaves an agent's generators and memory alone."""
+    return policy.evaluating(seed) if hasattr(policy, "evaluating") else nullcontext()
 
-    def __init__(
-        self, policy: Any, seed: int | None, action_mask: bool | None = None, greedy: bool = True
-    ) -> None:
+
+class Player:
+    """Plays episodes with an agent or a function."""
+
+    def __init__(self, policy: Any, action_mask: bool | None = None, greedy: bool = True) -> None:
         if not (greedy or hasattr(policy, "act")):
             raise ValueError("greedy=False is for an agent: a function decides for itself how it acts")
         self.options = {} if greedy else {"greedy": False}
         own = getattr(getattr(policy, "config", None), "action_mask", False)
         self.masks = own if action_mask is None else action_mask
-        self.policy = policy.for_evaluation(seed) if hasattr(policy, "for_evaluation") else policy
+        self.policy = policy
 
     def play(self, env: gymnasium.Env, seed: int, max_steps: int) -> Iterator[float]:
-        """One episode: 0 once the env has been reset, and then each reward."""
+        """Play one episode. Yield 0 once the env has been reset, and then each reward."""
         act = getattr(self.policy, "act", self.policy)
         if hasattr(self.policy, "act") and hasattr(self.policy, "reset"):
             self.policy.reset()

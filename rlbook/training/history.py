@@ -1,7 +1,8 @@
 """The record of a run."""
 
 from bisect import bisect
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,23 +11,43 @@ import torch
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Metrics = Mapping[str, float | torch.Tensor]  # a tensor holds one number
 WINDOW = 200  # steps: a metric is averaged over each, so that its record grows slowly
 
 
 class Series(NamedTuple):
-    """A metric's values [K], and the step at which each was last added to [K]."""
+    """A series is a metric's values [K], and the step at which each was last added to [K]."""
 
     steps: np.ndarray
     values: np.ndarray
 
 
-def average(rows: list[dict[str, float]]) -> dict[str, float]:
-    """The mean of each metric over several updates."""
-    return {name: sum(row[name] for row in rows) / len(rows) for name in (rows[0] if rows else ())}
+def as_numbers(metrics: Metrics) -> dict[str, float]:
+    """Return metrics as plain numbers."""
+    if not isinstance(metrics, Mapping):
+        raise TypeError(f'an update must return metrics, such as {{"loss": loss}}, and not {metrics!r:.60}')
+    return {name: _as_number(name, value) for name, value in metrics.items()}
+
+
+def _as_number(name: str, value: float | torch.Tensor) -> float:
+    if not isinstance(value, torch.Tensor):
+        return value
+    if value.numel() != 1:
+        raise ValueError(f"the metric {name!r} must be one number, and has shape {list(value.shape)}")
+    return value.item()
+
+
+def average(updates: Sequence[Metrics]) -> dict[str, float]:
+    """Return the mean of each metric, over those of several updates that have it."""
+    values = defaultdict(list)
+    for metrics in updates:
+        for name, value in as_numbers(metrics).items():
+            values[name].append(value)
+    return {name: sum(own) / len(own) for name, own in values.items()}
 
 
 class History:
-    """Finished episodes, and named metrics: `history["loss"]` has `.steps` and `.values`."""
+    """Records finished episodes, and named metrics: `history["loss"]` has `.steps` and `.values`."""
 
     def __init__(self) -> None:
         self._episodes: list[list[float]] = []  # total reward, length, step
@@ -40,27 +61,27 @@ class History:
 
     @property
     def episodes(self) -> list[tuple[float, int, int]]:
-        """Each finished episode as (return, length, step)."""
+        """Each finished episode is (return, length, step)."""
         return [(total, int(length), int(step)) for total, length, step in self._episodes]
 
     @property
     def returns(self) -> np.ndarray:
-        """The undiscounted sum of each finished episode's rewards, [episodes]."""
+        """This is the undiscounted sum of each finished episode's rewards, [episodes]."""
         return np.array([episode[0] for episode in self._episodes])
 
     @property
     def lengths(self) -> np.ndarray:
-        """The steps in each, [episodes]."""
+        """This is the length of each finished episode, [episodes]."""
         return np.array([episode[1] for episode in self._episodes], int)
 
     @property
     def steps(self) -> np.ndarray:
-        """The agent's count of steps when each finished, [episodes]."""
+        """This is the agent's count of steps when each episode finished, [episodes]."""
         return np.array([episode[2] for episode in self._episodes], int)
 
     @property
     def metrics(self) -> list[str]:
-        """The names of the metrics."""
+        """These are the names of the metrics."""
         return list(self._metrics)
 
     def __getitem__(self, name: str) -> Series:
@@ -70,13 +91,13 @@ class History:
         return Series(steps.astype(int), values)
 
     def latest(self) -> dict[str, float]:
-        """Each metric's last value, and as "return" the mean of the last 20 episodes, if any has finished."""
+        """Return each metric's last value, and as "return" the mean of the last 20 episodes, if any has finished."""
         latest = {name: rows[-1][1] for name, rows in self._metrics.items()}
         recent = [episode[0] for episode in self._episodes[-20:]]
         return {"return": sum(recent) / len(recent), **latest} if recent else latest
 
     def since(self, step: int) -> list[tuple[str, int, float]]:
-        """The (name, step, value) of each metric's value, and each episode's "return", after a step."""
+        """Return the (name, step, value) of each metric's value, and each episode's "return", after a step."""
         first = bisect(self._episodes, step, key=lambda episode: episode[2])
         new = [("return", int(at), total) for total, _, at in self._episodes[first:]]
         for name, rows in self._metrics.items():
@@ -119,11 +140,11 @@ class History:
         return axes
 
     def state_dict(self) -> dict[str, Any]:
-        """Everything, as tensors."""
+        """Return the episodes and the metrics as tensors."""
         metrics = {name: torch.tensor(rows, dtype=torch.float64) for name, rows in self._metrics.items()}
         return {"episodes": torch.tensor(self._episodes, dtype=torch.float64), "metrics": metrics}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """The inverse of `state_dict`."""
+        """Take on what `state_dict` gave."""
         self._episodes = state["episodes"].tolist()
         self._metrics = {name: rows.tolist() for name, rows in state["metrics"].items()}

@@ -7,17 +7,18 @@ from typing import Any, Protocol
 from rlbook import checks
 from rlbook.distributed.ranks import ALONE
 from rlbook.experience.environments import SHARED, times_made
-from rlbook.interrupts import StopRequest, patient_interrupts
-from rlbook.locks import locked
+from rlbook.processes.interrupts import StopRequest, patient_interrupts
+from rlbook.processes.locks import locked
 from rlbook.training import reports
 from rlbook.training.checkpoint import FilePath, file_to_write
+from rlbook.training.clock import elapsed
 from rlbook.training.evaluation import evaluate
 from rlbook.training.history import History
 from rlbook.training.stopping import saving_on_error
 
 
 class Learner(Protocol):
-    """What `train` needs of an agent. Evaluating also needs `act` and `make_env`, and saving needs `save`."""
+    """`train` needs this of an agent. Evaluating also needs `act` and `make_env`, and saving needs `save`."""
 
     steps: int
     history: History
@@ -47,7 +48,8 @@ def train(
 
     Args:
         agent: A Learner.
-        steps: Stop after this many more steps, summed over environments and rounded up to a round.
+        steps: Stop after this many more steps, summed over environments and rounded up to a round. If the agent's
+            `clock` is "updates", this and every other count of steps is of updates.
         episodes: Stop once this many more episodes have finished. With both, whichever comes first.
         progress: Show a progress bar.
         callback: Called with the agent after every round. Returning True stops the run.
@@ -69,8 +71,14 @@ def train(
     ranks = getattr(agent, "lockstep", ALONE)
     ranks.require_same("length of run", limits)
     if ranks.rank > 0:
-        progress, live, tensorboard, checkpoint = False, False, None, None
-    done = {"steps": lambda: agent.steps, "episodes": lambda: len(agent.history)}
+        progress = False
+        live = False
+        tensorboard = None
+        checkpoint = None
+    clock = getattr(agent, "clock", "steps")
+    if episodes is not None and clock != "steps":
+        raise ValueError(f"this agent plays no episodes while it learns: give a number of {clock}")
+    done = {"steps": lambda: elapsed(agent), "episodes": lambda: len(agent.history)}
     limits = {unit: done[unit]() + more for unit, more in limits.items()}
     with ExitStack() as stack:
         stop = stack.enter_context(patient_interrupts())
@@ -80,7 +88,8 @@ def train(
             stack.enter_context(locked(saver.path))
         if progress:
             unit, total = next(iter(limits.items()))
-            jobs.append(stack.enter_context(reports.progress_bar(agent, done[unit], total, unit[:-1])))
+            label = (clock if unit == "steps" else unit).removesuffix("s")
+            jobs.append(stack.enter_context(reports.progress_bar(agent, done[unit], total, label)))
         if live:
             jobs.append(stack.enter_context(reports.live_plot(agent)))
         if tensorboard is not None:
@@ -110,7 +119,7 @@ class _Saver:
         self.path = None if path is None else file_to_write(path)
         self.options = {} if replay is None else {"replay": replay}
         self.stop = stop
-        self.first_step = agent.steps
+        self.start = elapsed(agent)
         self.has_advanced = False
 
     def save(self) -> None:
@@ -120,7 +129,7 @@ class _Saver:
 
     def save_any_progress(self) -> None:
         """A run that fails before its first step must not replace the checkpoint of one that worked."""
-        if self.has_advanced or self.agent.steps > self.first_step:
+        if self.has_advanced or elapsed(self.agent) > self.start:
             self.save()
 
 
@@ -128,7 +137,7 @@ def _advance(agent: Learner) -> None:
     try:
         agent.advance()
     except FloatingPointError as error:
-        raise FloatingPointError(f"training stopped at step {agent.steps:,}: {error}") from error
+        raise FloatingPointError(f"training stopped at step {elapsed(agent):,}: {error}") from error
 
 
 def _is_true(result: Any) -> bool:
@@ -144,21 +153,15 @@ def _periodic_jobs(
     checkpoint_every: int,
 ) -> list[reports.Report]:
     def record_evaluation() -> None:
-        agent.history.add_metrics(
-            {"eval_return": evaluate(agent, episodes=eval_episodes).mean()}, agent.steps, window=1
-        )
+        returns = evaluate(agent, episodes=eval_episodes)
+        agent.history.add_metrics({"eval_return": returns.mean()}, elapsed(agent), window=1)
 
     checks.count("eval_episodes", eval_episodes)
     if eval_every is not None and hasattr(agent, "make_env"):
         with closing(agent.make_env()) as env:
             if times_made(env) > 1:  # evaluation would reset the episode that is being learned from
                 raise ValueError(SHARED)
-    jobs = (
-        []
-        if eval_every is None
-        else [reports.every(checks.count("eval_every", eval_every), agent, record_evaluation)]
-    )
-    return [
-        *jobs,
-        reports.every(checks.count("checkpoint_every", checkpoint_every), agent, save),
-    ]
+    saving = reports.every(checks.count("checkpoint_every", checkpoint_every), agent, save)
+    if eval_every is None:
+        return [saving]
+    return [reports.every(checks.count("eval_every", eval_every), agent, record_evaluation), saving]

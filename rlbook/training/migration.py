@@ -1,31 +1,71 @@
 """Bringing a checkpoint in an earlier format up to date. Nothing else knows that there were any."""
 
+import re
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from rlbook.experience.converter import leaf_spaces
-from rlbook.experience.leaves import has_pixels, largest_number
+from rlbook.spaces.converter import leaf_spaces
+from rlbook.spaces.leaves import has_pixels, largest_number
 from rlbook.training.plain_spaces import space_from_plain
 
 
 def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 read its spaces by other rules, which its weights depend on, and had no count of Ape-X's updates."""
+    """Format 1 read its spaces by other rules, arranged its networks otherwise, and had no count of updates."""
     observations, actions = checkpoint["spaces"]
-    settings, parts = dict(checkpoint["settings"]), dict(checkpoint["parts"])
+    settings = dict(checkpoint["settings"])
     leaves = [leaf for _, leaf in leaf_spaces(space_from_plain(observations))]
     if any(isinstance(leaf, spaces.Box) and len(leaf.shape) > 1 for leaf in leaves):
         settings["obs_layout"] = tuple(map(_layout_in_format_1, leaves))
-    if "target_every" in settings:  # an ApeX, or a class derived from it
-        steps = [int(state["step"]) for state in parts["optimiser"]["state"].values()]
-        parts["updates"] = {"count": max(steps, default=0)}
     return {
         **checkpoint,
         "spaces": [observations, kept_bounded(actions)],
         "settings": settings,
-        "parts": parts,
+        "updates": _updates_in_format_1(checkpoint),
+        "own_networks": None,  # it did not say
+        "may_lack_parts": checkpoint["custom"],  # a class had to list its parts, and so could leave some out
+        "parts": _rearranged_parts(settings, checkpoint["parts"]),
     }
+
+
+def _updates_in_format_1(checkpoint: dict[str, Any]) -> int:
+    settings = checkpoint["settings"]
+    parts = checkpoint["parts"]
+    if "initial_ent_coef" in settings:
+        return int(parts["model"]["updates"])
+    if "rms_prop_eps" in settings:  # RMSProp counts nothing, but each rollout made one update
+        return checkpoint["steps"] // (settings["n_envs"] * settings["n_steps"])
+    states = parts.get("optimiser", {}).get("state", {}).values()
+    return max((int(state.get("step", 0)) for state in states), default=0)
+
+
+def _rearranged_parts(settings: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
+    """Return the parts under their present names. A family is known by its settings, which subclasses share."""
+    parts = dict(saved)
+    if "initial_ent_coef" in settings:  # SAC kept everything in one module
+        model = parts.pop("model")
+        parts["log_temperature"] = model["log_temperature"]
+        for name in ("actor", "critics", "targets"):
+            parts[name] = _renamed(model, rf"{name}\.", "")
+    elif "vf_coef" in settings and "model" in parts:  # an actor or critic with no LSTM was wrapped
+        wrapper = "" if settings.get("lstm_hidden_size") else r"network\."
+        parts["model"] = _renamed(parts["model"], rf"(actor\.|critic\.){wrapper}|(head\.)", r"\1\2")
+        normaliser = parts.pop("normaliser", {})  # PPO had both normalisers, even when they were switched off
+        if settings.get("norm_obs") and normaliser:
+            parts["features"] = _renamed(normaliser, "", "normaliser.")
+        if not settings.get("norm_reward"):
+            parts.pop("return_scale", None)
+    elif "n_atoms" in settings or ("n_quantiles" in settings and "embedding_size" not in settings):
+        prefix = r"network\.0\." if settings["dueling"] else r"0\."  # C51 and QR-DQN were in a Sequential
+        for name in ("online", "target"):
+            parts[name] = _renamed(parts[name], prefix, "network.")
+    return parts
+
+
+def _renamed(state: dict[str, Any], prefix: str, replacement: str) -> dict[str, Any]:
+    """Return the entries whose keys begin with a pattern, with that beginning replaced."""
+    return {re.sub(prefix, replacement, key, count=1): x for key, x in state.items() if re.match(prefix, key)}
 
 
 def _layout_in_format_1(space: Space) -> str:
@@ -36,7 +76,7 @@ def _layout_in_format_1(space: Space) -> str:
 
 
 def kept_bounded(plain: dict[str, Any]) -> dict[str, Any]:
-    """A plain space, with each bound that is its type's largest number moved in a little.
+    """Return a plain space, with each bound that is its type's largest number moved in a little.
 
     Format 1 stretched actions between such bounds. Moved by a millionth, they still count as bounds.
     """

@@ -14,7 +14,7 @@ _ARGUMENTS = {
 
 
 def space_to_plain(space: Space) -> dict[str, Any]:
-    """A space as plain values."""
+    """Return a space as plain values."""
     if isinstance(space, spaces.Dict):
         return {"kind": "Dict", "parts": {key: space_to_plain(part) for key, part in space.items()}}
     if isinstance(space, spaces.Tuple):
@@ -27,7 +27,7 @@ def space_to_plain(space: Space) -> dict[str, Any]:
 
 
 def space_from_plain(plain: dict[str, Any]) -> Space:
-    """The inverse of `space_to_plain`."""
+    """Return the space that `space_to_plain` has stored."""
     kind = plain["kind"]
     if kind == "Dict":
         return spaces.Dict([(key, space_from_plain(part)) for key, part in plain["parts"].items()])

@@ -9,7 +9,7 @@ from PIL import Image
 
 from gridworld.files import FilePath, replacing
 from rlbook.experience.environments import EnvSource, env_maker, env_seeds
-from rlbook.training.evaluation import Player
+from rlbook.training.evaluation import Player, undisturbed
 
 SHORTEST_FRAME = 20  # milliseconds: browsers slow anything quicker down to 100
 
@@ -31,12 +31,13 @@ def record(
     rewards: list[float] = []
 
     def frames(world: gymnasium.Env) -> Iterator[Image.Image]:
-        for reward in Player(policy, seed, action_mask, greedy).play(world, env_seeds(seed, 1)[0], max_steps):
+        for reward in Player(policy, action_mask, greedy).play(world, env_seeds(seed, 1)[0], max_steps):
             rewards.append(reward)
             yield Image.fromarray(world.render())  # type: ignore
 
-    with closing(_drawable(policy, env)) as world, replacing(path) as partial:
-        duration, images = max(SHORTEST_FRAME, 1000 / world.metadata.get("render_fps", 30)), frames(world)
+    with closing(_drawable(policy, env)) as world, undisturbed(policy, seed), replacing(path) as partial:
+        duration = max(SHORTEST_FRAME, 1000 / world.metadata.get("render_fps", 30))
+        images = frames(world)
         next(images).save(partial, "GIF", save_all=True, append_images=images, duration=duration, loop=0)
     return sum(rewards)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from rlbook.training.clock import elapsed
 from rlbook.training.history import WINDOW
 
 Report = Callable[[], None]
@@ -16,13 +17,13 @@ REDRAW_SECONDS = 2.0
 
 
 def every(steps: int, agent: Any, action: Callable[[], Any]) -> Report:
-    """A function that does `action` whenever the agent's count of steps has passed a multiple of `steps`."""
-    done = agent.steps // steps
+    """Make a function that does `action` whenever the agent's count of steps has passed a multiple of `steps`."""
+    done = elapsed(agent) // steps
 
     def maybe() -> None:
         nonlocal done
-        if agent.steps // steps > done:
-            done = agent.steps // steps
+        if elapsed(agent) // steps > done:
+            done = elapsed(agent) // steps
             action()
 
     return maybe
@@ -30,7 +31,7 @@ def every(steps: int, agent: Any, action: Callable[[], Any]) -> Report:
 
 @contextmanager
 def progress_bar(agent: Any, done: Callable[[], int], total: int, unit: str) -> Iterator[Report]:
-    """A bar that counts `done()` up to `total`, with the recent mean return."""
+    """Show a bar that counts `done()` up to `total`, with the recent mean return."""
     with tqdm(total=total, initial=done(), unit=unit) as bar:
 
         def report() -> None:
@@ -42,11 +43,12 @@ def progress_bar(agent: Any, done: Callable[[], int], total: int, unit: str) -> 
 
 @contextmanager
 def live_plot(agent: Any) -> Iterator[Report]:
-    """The history's plot in a notebook, redrawn in place every few seconds and at the end."""
+    """Show the history's plot in a notebook, redrawn in place every few seconds and at the end."""
     import matplotlib.pyplot as plt
     from IPython.display import DisplayHandle
 
-    handle, drawn = DisplayHandle(), time.monotonic()
+    handle = DisplayHandle()
+    drawn = time.monotonic()
     handle.display({"text/plain": "Learning…"}, raw=True)
 
     def draw() -> None:
@@ -62,26 +64,24 @@ def live_plot(agent: Any) -> Iterator[Report]:
 
 @contextmanager
 def tensorboard_log(agent: Any, folder: str | os.PathLike[str]) -> Iterator[Report]:
-    """Scalars for the history's returns and metrics, and histograms of the agent's `histograms()` if it has any."""
+    """Write the history's returns and metrics, and histograms of the agent's `histograms()` if it has any."""
     from torch.utils.tensorboard import SummaryWriter
 
     with SummaryWriter(os.path.expanduser(folder)) as writer:
-        written = agent.steps
+        written = elapsed(agent)
 
         def scalars() -> None:
             nonlocal written
             for name, step, value in agent.history.since(written):
                 writer.add_scalar(name, value, step)
-            written = agent.steps
+            written = elapsed(agent)
 
         def histograms() -> None:
             for name, values in getattr(agent, "histograms", dict)().items():
-                writer.add_histogram(name, values, agent.steps)
+                writer.add_histogram(name, values, elapsed(agent))
 
-        write_scalars, write_histograms = (
-            every(WINDOW, agent, scalars),
-            every(HISTOGRAM_EVERY, agent, histograms),
-        )
+        write_scalars = every(WINDOW, agent, scalars)
+        write_histograms = every(HISTOGRAM_EVERY, agent, histograms)
         yield lambda: write_scalars() or write_histograms()
         scalars()
         histograms()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rlbook.interrupts import StopRequest
+from rlbook.processes.interrupts import StopRequest
 
 
 @contextmanager

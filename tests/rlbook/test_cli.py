@@ -4,6 +4,7 @@ import sysconfig
 import time
 from pathlib import Path
 
+import gymnasium
 import pytest
 from PIL import Image
 
@@ -179,3 +180,88 @@ def test_settings_are_read_as_people_type_them(flags, settings):
 
 def test_an_endless_count_is_one_line(refusal):
     assert "--checkpoint-every" in refusal(f"{TRAIN} --checkpoint-every inf")
+
+
+OWN_CODE = """
+import pathlib
+from dataclasses import make_dataclass
+from torch import nn
+import rlbook
+
+pathlib.Path("imported").touch()
+
+class Mine(rlbook.PPO):
+    pass
+
+class Other(rlbook.PPO):
+    pass
+
+class Timed(rlbook.PPO):
+    config_class = make_dataclass("Settings", [("timeout", int, 3)], bases=(rlbook.PPO.config_class,), frozen=True)
+
+def tanh(in_shape, out_size):  # its weights have the shapes of the default network's
+    return nn.Sequential(nn.Linear(in_shape[0], 8), nn.Tanh(), nn.Linear(8, out_size))
+"""
+SHORT = "CartPole-v1 --out runs/a --n-steps 8 --n-epochs 1 --hidden 8 --no-preset --quiet"
+
+
+@pytest.fixture
+def own_code(command):
+    """Writes own_code.py in the folder, and gives a function that makes it as if never imported."""
+
+    def forget():
+        sys.modules.pop("own_code", None)
+        Path("imported").unlink(missing_ok=True)
+
+    Path("own_code.py").write_text(OWN_CODE)
+    yield forget
+    forget()
+
+
+@pytest.mark.parametrize(
+    ("agent", "named", "again"),
+    [
+        ("own_code:Mine", "", "--agent own_code:Mine"),
+        ("ppo", "--network own_code:tanh", "--network own_code.py:tanh"),
+        (
+            "own_code:Mine",
+            "--value-network own_code:tanh",
+            "--agent own_code:Mine --value-network own_code:tanh",
+        ),
+    ],
+)
+def test_your_own_code_is_used_just_when_the_command_names_it(
+    command, refusal, own_code, agent, named, again
+):
+    command(f"train {agent} {SHORT} {named} --total-steps 64")
+    assert "after 128 steps" in command(f"train {agent} {SHORT} {named} --total-steps 128 --resume").out
+    module = sys.modules["own_code"]
+    networks = {named.split()[0][2:].replace("-", "_"): module.tanh} if named else {}
+    twin = (rlbook.PPO if agent == "ppo" else module.Mine)("CartPole-v1", **networks).restore(SAVED)
+    returns = rlbook.evaluate(twin, episodes=3)
+    assert (
+        f"from {returns.min():g} to {returns.max():g}" in command(f"evaluate runs/a --episodes 3 {again}").out
+    )
+    assert "a return of 2." in command(f"record runs/a --max-steps 2 {again}").out
+
+    own_code()
+    assert "--agent module:" in refusal("evaluate runs/a")
+    assert not Path("imported").exists()
+
+
+def test_the_wrong_class_or_a_forgotten_network_is_refused(command, refusal, own_code):
+    command(f"train own_code:Mine {SHORT} --network own_code:tanh --total-steps 64")
+    assert "own network" in refusal("evaluate runs/a --agent own_code:Mine")
+    assert "holds a Mine, and not a Other" in refusal("evaluate runs/a --agent own_code:Other")
+    assert "'timeout' has the name of one of" in refusal(f"train own_code:Timed {SHORT}")
+    assert "not a subclass" in refusal(f"train own_code:tanh {SHORT}")
+    assert "no attribute 'Absent'" in refusal(f"train own_code:Absent {SHORT}")
+    assert "module:Name" in refusal("evaluate runs/a --agent own_code:Mine --network tanh")
+
+
+def test_an_offline_agent_trains_from_a_file_and_resumes_without_it(command, refusal):
+    rlbook.Demonstrations.record(gymnasium.make("CartPole-v1"), lambda obs: 1, episodes=1).save("play.npz")
+    train = "train iql CartPole-v1 --out runs/a --batch-size 4"
+    assert "needs --demonstrations" in refusal(train)
+    assert "after 5 updates" in command(f"{train} --demonstrations play.npz --total-steps 5").out
+    assert "after 9 updates" in command(f"{train} --resume --total-steps 9").out

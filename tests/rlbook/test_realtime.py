@@ -14,11 +14,12 @@ import torch
 from gymnasium import spaces
 
 import rlbook
+from rlbook.agents.common.sources import OwnLoop
 from rlbook.envs import Duel
+from rlbook.processes.workers import Parent
 from rlbook.realtime import Actor, pack_weights, unpack_weights
 from rlbook.realtime.learner import Learner
 from rlbook.realtime.messages import NewMatch, Outbox, Shutdown, Transition
-from rlbook.workers import Parent
 
 SPACES = spaces.Box(0, np.inf, (1,)), spaces.Box(-1, 1, (1,))
 SMALL = {
@@ -37,8 +38,9 @@ def small(seed=0, **settings):
 
 def transition(agent, t):
     """The step of a counter from t to t + 1."""
-    batch = agent.as_batch([t], [0.0], 1.0, [t + 1], False, False)
-    return Transition((*(field.numpy() for field in batch[:6]), {}))
+    loop = OwnLoop(agent.observations, agent.actions, agent.config)
+    batch, tally, _ = loop.take([t], [0.0], 1.0, [t + 1], False, False)
+    return Transition((*(field.numpy() for field in batch[:6]), {}), tally)
 
 
 def emptied(outbox):
@@ -173,10 +175,9 @@ def test_the_actor_never_sees_half_an_update_and_plays_on_when_the_learner_is_ki
     class Stamping(rlbook.SAC):
         """Each update sets every weight to the count of updates, so that a mixture of two would show."""
 
-        def learn_from_replay(self):
-            count = self.updates + 1
-            for tensor in self.model.state_dict().values():
-                tensor.fill_(count / 1024 if tensor.is_floating_point() else count)
+        def update(self, sample):
+            for weight in self.histograms().values():
+                weight.data.fill_((self.updates + 1) / 1024)
             return {}
 
     agent, versions = Stamping(SPACES, learning_starts=0, gradient_steps=10**6, hidden=(256, 256)), set()
@@ -185,7 +186,7 @@ def test_the_actor_never_sees_half_an_update_and_plays_on_when_the_learner_is_ki
         actor.act([0])
         if actor.version:
             versions.add(actor.version)
-            assert all((tensor == actor.version / 1024).all() for tensor in agent.model.parameters())
+            assert all((tensor == actor.version / 1024).all() for tensor in agent.histograms().values())
         return len(versions) >= 10
 
     with Actor(agent, publish_every=1, queue_size=5) as actor:

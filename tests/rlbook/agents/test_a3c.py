@@ -28,13 +28,13 @@ from rlbook.training import WorkerError, Workers
 def test_gradients_do_not_pile_up_and_workers_share_weights_and_statistics():
     shared = Shared([(torch.zeros(1), torch.ones(1))], torch.zeros(2, dtype=torch.int64), torch.zeros(2))
     own = [nn.Parameter(torch.full((1,), 9.0)) for _ in range(2)]
-    first, second = (SharedRMSprop([own[k]], shared, k, eps=0) for k in range(2))
+    first, second = (SharedRMSprop([own[k]], lr=1, eps=0, shared=shared, number=k) for k in range(2))
     second.pull()
     for _ in range(3):  # with a mean square of 1, gradients of 1 make this plain SGD
         first.pull()
-        descend(first, own[0].sum(), learning_rate=1, max_grad_norm=99)
+        descend(first, own[0].sum(), max_grad_norm=99)
     assert (shared.tensors[0][0].item(), first.staleness, own[1].item()) == (-3, 0, 0)
-    descend(second, 11 * own[1].sum(), learning_rate=1, max_grad_norm=99)
+    descend(second, 11 * own[1].sum(), max_grad_norm=99)
     assert [x.item() for x in shared.tensors[0]] == pytest.approx([-3 - 11 / 2.2**0.5, 2.2])
     assert (second.staleness, shared.updates.tolist()) == (3, [3, 1])
 

@@ -9,8 +9,8 @@ from torch import nn
 import rlbook
 from gridworld import GridWorld
 from rlbook.experience import Converter, SpaceError
-from rlbook.experience.branches import Branches
 from rlbook.schedules import Linear
+from rlbook.spaces.branches import Branches
 
 ONE_STATE = spaces.Discrete(1)
 

@@ -113,12 +113,7 @@ def test_with_priorities_the_demonstrations_still_carry_their_share_of_the_weigh
     agent.learn(40)
     agent.replay.update_priorities(torch.arange(40), torch.linspace(0.2, 2, 40))
     agent.demonstrated.replay.update_priorities(torch.arange(4), torch.full((4,), 3.0))
-    samples = []
-    agent.learn_from = lambda sample: (samples.append(sample), torch.ones(8))
-    for replay in (agent.replay, agent.demonstrated.replay):
-        replay.update_priorities = lambda *_: None
-    for _ in range(400):
-        agent.learn_from_replay()
+    samples = [agent.sample() for _ in range(400)]
     weights, is_shown = (torch.cat([getattr(x, name) for x in samples]) for name in ("weight", "is_shown"))
     assert weights[is_shown].sum() / weights.sum() == pytest.approx(0.25, abs=0.02)
     assert weights.max() == pytest.approx(1)

@@ -8,8 +8,8 @@ from torch import nn
 import rlbook
 from gridworld import GridWorld, run_episode
 from rlbook import envs, td
-from rlbook.agents.off_policy import move_towards
 from rlbook.experience import Sample
+from rlbook.nn import polyak_update
 from rlbook.schedules import Linear
 
 FAST = {
@@ -68,7 +68,7 @@ def test_the_target_network_has_its_own_storage_and_moves_on_schedule():
         agent.observe(0, 0, 0.0, 0, False, False)
         seen.append(agent.target.weight[0, 0].item())
     assert seen == [0, 0, 4, 4, 4, 6]
-    move_towards(agent.target, agent.online, 1)
+    polyak_update(agent.target, agent.online, 1)
     agent.online.weight.data += 1
     assert agent.target.weight[0, 0] == 8
 

@@ -66,9 +66,12 @@ def shaken(agent):
     [(spaces.Box(-9, 9, (3,), np.float64), spaces.Discrete(7, start=-1)), (NESTED, MIXED)],
     ids=["flat", "nested"],
 )
-def test_the_module_plays_an_episode_as_act_does(make, pair):
+def test_the_module_plays_an_episode_as_act_does(make, variant, pair):
+    actions = pair[1]
+    if variant == "TD3":
+        actions = spaces.Tuple([BOX, BOX]) if actions is MIXED else BOX
     try:
-        agent = shaken(make(Noise(*pair)))
+        agent = shaken(make(Noise(pair[0], actions)))
     except SpaceError:
         agent = shaken(make(Noise(pair[0], spaces.Discrete(7))))
     module, seen, played = agent.policy_module(), samples(pair[0]), []
@@ -102,6 +105,11 @@ def test_exported_policies_match_act_in_a_process_that_cannot_import_rlbook(tmp_
         "fqf": rlbook.FQF(Noise(BOX, choice)),
         "bdq": rlbook.BDQ(Noise(BOX, MIXED)),
         "sac": rlbook.SAC(Noise(BOX, MIXED), obs_scale=(3, 20)),
+        "td3": rlbook.TD3(Noise(BOX, BOX), obs_scale=(3, 20)),
+        "pqn": rlbook.PQN(Noise(NESTED, choice), action_mask=True, n_steps=5),
+        "iql": rlbook.IQL(
+            Noise(BOX, MIXED), rlbook.Demonstrations.record(Noise(BOX, MIXED), lambda _: samples(MIXED)[0], 2)
+        ),
         "sac-lstm": rlbook.RecurrentSAC(Noise(BOX, BOX), obs_scale=(3, 20)),
     }
     masks, wanted = 1 - torch.eye(3, dtype=torch.int8).repeat(4, 1), {}

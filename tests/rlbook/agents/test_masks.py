@@ -15,7 +15,7 @@ from rlbook.schedules import Linear
 TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # its version varies
 
 LEGAL = np.array([[1, 0, 1, 0], [0, 1, 1, 0], [0, 0, 0, 1]], np.int8)
-REFUSE = (rlbook.BDQ, rlbook.DQfD, rlbook.SAC)
+REFUSE = (rlbook.BDQ, rlbook.DQfD, rlbook.SAC, rlbook.TD3, rlbook.IQL)
 
 
 class Rules(gymnasium.Env):
@@ -59,12 +59,12 @@ class Tempting(nn.Module):
         return features @ self.table
 
 
-def test_an_agent_obeys_masks_everywhere_or_refuses(make, tmp_path):
-    if isinstance(make("CartPole-v1"), REFUSE):
+def test_an_agent_obeys_masks_everywhere_or_refuses(make, cart_pole, tmp_path):
+    if isinstance(make(cart_pole), REFUSE):
         with pytest.raises(ValueError, match=r"cannot obey an action_mask|action_mask must stay False"):
-            make("CartPole-v1", action_mask=True)
+            make(cart_pole, action_mask=True)
         with pytest.raises(ValueError, match="cannot obey an action_mask"):
-            make("CartPole-v1").act(np.zeros(4), mask=[1, 0])
+            make(cart_pole).act(np.zeros(4), mask=[1, 0])
         return
     agent = make(Rules, action_mask=True)
     agent.learn(60)
@@ -118,6 +118,13 @@ def test_targets_count_only_legal_actions(kind, settings, value):
     assert agent.value(0, mask=LEGAL[0]) == pytest.approx(value, abs=0.1)
 
 
+def test_pqn_s_targets_count_only_legal_actions():
+    settings = {"epsilon": 1, "q_lambda": 0, "n_steps": 6, "learning_rate": Linear(0.2, 0)}
+    agent = rlbook.PQN(Rules, action_mask=True, network=Tempting, gamma=1, total_steps=4800, **settings)
+    agent.learn()
+    assert agent.value(0, mask=LEGAL[0]) == pytest.approx(-7, abs=0.1)
+
+
 @pytest.mark.parametrize("kind", [rlbook.C51, rlbook.IQN, rlbook.FQF])
 def test_a_distribution_s_target_follows_the_one_legal_action(kind):
     agent = kind(Rules, action_mask=True, learning_starts=30)
@@ -145,7 +152,7 @@ def test_ppo_learns_the_best_legal_actions_and_leaves_the_rest_alone():
     )
     agent.learn(2000)
     assert rlbook.evaluate(agent, episodes=1) == -7
-    (table,) = agent.actor.parameters()
+    (table,) = agent.model.actor.parameters()
     assert (table[torch.tensor(LEGAL) == 0] == 5).all()
 
 

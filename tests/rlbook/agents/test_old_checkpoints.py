@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from gymnasium import spaces
 
 import rlbook
@@ -93,3 +94,23 @@ def test_format_1_in_other_spaces_learns_on_in_its_environment(name, tmp_path):
     agent = rlbook.load(path, env=lambda: Noise(alone.observation_space, actions))
     assert_answers_as_it_did(agent, name)
     assert agent.learn(20)["loss"].steps[-1] > ANSWERS[name]["steps"]
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_subclass_may_have_a_network_that_format_1_left_out_but_not_one_that_it_named_otherwise(
+    name, tmp_path
+):
+    class Extended(getattr(rlbook, name)):
+        def build(self):
+            super().build()
+            self.bonus = torch.nn.Linear(1, 1)
+
+    path = extracted(CARTPOLE, name, tmp_path)
+    contents = torch.load(path) | {"custom": True}
+    torch.save(contents, path)
+    agent = Extended("CartPole-v1").restore(path)
+    assert agent.value([0.1, -0.2, 0.03, 0.4]) == pytest.approx(SAVED[name][1], abs=1e-4)
+    contents["parts"]["curiosity"] = agent.bonus.state_dict()
+    torch.save(contents, path)
+    with pytest.raises(ValueError, match=r"no part 'bonus', but only .*curiosity"):
+        agent.restore(path)

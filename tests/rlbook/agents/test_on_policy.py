@@ -1,8 +1,10 @@
 """REINFORCE, A2C and PPO: what goes into their updates, and that they learn."""
 
+import copy
 import subprocess
 import sys
 from functools import partial
+from operator import attrgetter
 
 import gymnasium
 import numpy as np
@@ -15,6 +17,7 @@ from torch import nn
 import rlbook
 from gridworld import GridWorld, run_episode
 from rlbook import pg
+from rlbook.agents import Rollout
 from rlbook.envs import PROBES, ProbeEnv, Recall, short_corridor
 from rlbook.schedules import Linear
 
@@ -69,7 +72,7 @@ def spy(monkeypatch, owner, name):
 def test_targets_with_a_critic_of_your_own(kind, cut, settings, targets, monkeypatch):
     env, given = Script([1, 2, 4], [10, 100], cut=cut), {"gamma": 0.5, "gae_lambda": 1, **settings}
     agent = kind(env, n_envs=2, n_steps=3, value_network=identity, **given)
-    calls = spy(monkeypatch, agent, "prepare")
+    calls = spy(monkeypatch, agent, "rollout")
     agent.learn(6)
     rollout = calls[0][-1]
     assert rollout.target.tolist() == 2 * targets
@@ -92,34 +95,52 @@ def test_ppo_fixes_its_targets_once_and_starts_from_the_policy_that_acted(kind, 
     env = Script([1, 2, 4, 3, 5, 0], [9, 7], actions=spaces.Box(-1, 1, (3,)))
     agent = kind(env, n_envs=2, n_steps=7, batch_size=5, n_epochs=4, norm_obs=True, clip_range_vf=0.2)
     agent.learn(14)  # so that the normaliser has moved, and memory is not blank
-    acted = spy(monkeypatch, agent, "_step"), spy(monkeypatch, agent, "explore")
-    policy_calls, value_calls = spy(monkeypatch, pg, "clipped_loss"), spy(monkeypatch, pg, "value_loss")
+    acted, losses = spy(monkeypatch, agent.policy, "explore"), spy(monkeypatch, agent, "loss")
+    before = copy.deepcopy(agent.model)
     agent.learn(14)
-    behaviour = torch.cat(
-        [step[-1][0].log_prob(taken[-1][1]["draw"]) for step, taken in zip(*acted, strict=True)]
+    behaviour = torch.cat([before.head(call[0]).log_prob(call[-1][1]["draw"]) for call in acted])
+    minibatches = [call[0] for call in losses]
+
+    assert len(minibatches) == 4 * 3
+    assert losses[0][-1][1]["approx_kl"] < 1e-9 < 1e-6 < losses[-1][-1][1]["approx_kl"]
+    assert torch.allclose(before(minibatches[0])[1], minibatches[0].value, atol=1e-5)
+
+    def epochs(column):
+        return torch.cat(list(map(column, minibatches))).reshape(4, 14).sort().values
+
+    assert torch.allclose(
+        epochs(lambda steps: steps.old_log_probs.sum(1)), behaviour.sort().values, atol=1e-5
     )
-
-    assert len(policy_calls) == 4 * 3
-    assert torch.allclose(policy_calls[0][0], policy_calls[0][1], atol=1e-5)
-    assert torch.allclose(value_calls[0][0], value_calls[0][2], atol=1e-5)
-    assert not torch.allclose(policy_calls[-1][0], policy_calls[-1][1], atol=1e-3)
-
-    def epochs(calls, column):
-        return torch.cat([call[column] for call in calls]).reshape(4, 14).sort().values
-
-    assert torch.allclose(epochs(policy_calls, 1), behaviour.sort().values, atol=1e-5)
-    for fixed in (epochs(policy_calls, 2), epochs(value_calls, 1), epochs(value_calls, 2)):
+    for name in ("advantage", "target", "value"):
+        fixed = epochs(attrgetter(name))
         assert (fixed == fixed[0]).all()
-    advantages = epochs(policy_calls, 2)[0]
+    advantages = epochs(attrgetter("advantage"))[0]
     assert (advantages.mean().item(), advantages.std(correction=0).item()) == pytest.approx((0, 1), abs=1e-5)
 
 
+@pytest.mark.parametrize(("per_dimension", "objective"), [(False, (0.55 - 1.6) / 2), (True, (0.8 - 1.9) / 2)])
+def test_ppo_s_loss_by_hand(per_dimension, objective):
+    """Each step's ratios are 1.1 and 0.5, or together 0.55. The advantages are 1 and −2, and the clip is at 0.8."""
+    env = Script([1, 2], actions=spaces.Box(-1, 1, (2,)))
+    agent = rlbook.PPO(env, value_network=identity, ent_coef=0.1, clip_per_dimension=per_dimension)
+    features, draw = torch.tensor([[1.0], [2.0]]), torch.zeros(2, 2)
+    steps = Rollout(features, draw, None, torch.tensor([1.0, -2.0]), torch.tensor([2.0, 5.0]), None)
+    old_log_probs = agent.model(steps)[0].log_probs(draw).detach() - torch.tensor([1.1, 0.5]).log()
+    loss, _ = agent.loss(steps._replace(old_log_probs=old_log_probs))
+    pair = old_log_probs + torch.tensor([1.1, 0.5]).log(), old_log_probs
+    pair = pair if per_dimension else (log_probs.sum(dim=1) for log_probs in pair)
+    assert pg.clipped_loss(*pair, steps.advantage, 0.2, per_dimension=per_dimension) == pytest.approx(
+        -objective
+    )
+    entropy = (1 if per_dimension else 2) * 0.5 * np.log(2 * np.pi * np.e)
+    assert loss.item() == pytest.approx(-objective + 0.5 * (1 + 9) / 2 - 0.1 * entropy)
+
+
 @pytest.mark.parametrize(("per_dimension", "share"), [(False, 3), (True, 1)])
-def test_per_dimension_clipping_averages_the_entropy(per_dimension, share, monkeypatch):
-    calls, env = spy(monkeypatch, pg, "clipped_loss"), Script([1, 2], actions=spaces.Box(-1, 1, (3,)))
+def test_per_dimension_clipping_averages_the_entropy(per_dimension, share):
+    env = Script([1, 2], actions=spaces.Box(-1, 1, (3,)))
     history = rlbook.PPO(env, n_steps=2, n_epochs=1, clip_per_dimension=per_dimension).learn(1)
     assert history.latest()["entropy"] == pytest.approx(share * 0.5 * np.log(2 * np.pi * np.e))
-    assert calls[0][0].shape == ((16, 3) if per_dimension else (16,))
 
 
 def test_the_kl_stop_ends_the_epochs_early():
@@ -136,7 +157,7 @@ def test_the_kl_stop_ends_the_epochs_early():
 def test_the_entropy_bonus_widens_the_policy(kind):
     agent = kind(Script([0, 0], actions=spaces.Box(-1, 1)), ent_coef=100, hidden=(4,))
     agent.advance()
-    assert agent.head.parts[0].log_std.item() > 0
+    assert agent.model.head.parts[0].log_std.item() > 0
 
 
 def test_the_normaliser_is_saved_and_only_learning_moves_it(tmp_path):
@@ -172,14 +193,14 @@ def test_memory_lines_up_when_acting_and_in_replay(sequence_length, monkeypatch)
     env = Script([1, 2, 5], [10, 20, 30, 7], cut=True)
     sizes = {"n_envs": 2, "n_steps": 4, "lstm_hidden_size": 1, "sequence_length": sequence_length}
     agent = rlbook.RecurrentPPO(env, value_network=identity, learning_rate=0, gamma=1, gae_lambda=0, **sizes)
-    agent.critic.lstm = RunningSum(1, 1)
-    agent.critic.last.load_state_dict({"weight": torch.tensor([[0.0, 1.0]]), "bias": torch.zeros(1)})
-    calls = spy(monkeypatch, agent, "prepare")
+    agent.model.critic.lstm = RunningSum(1, 1)
+    agent.model.critic.last.load_state_dict({"weight": torch.tensor([[0.0, 1.0]]), "bias": torch.zeros(1)})
+    calls = spy(monkeypatch, agent, "rollout")
     agent.learn(16)
     first, second = (call[-1] for call in calls)
-    assert first.value.tolist() == agent.predict(first)[1].tolist() == 2 * [1, 3, 10, 30]
+    assert first.value.tolist() == agent.model(first)[1].tolist() == 2 * [1, 3, 10, 30]
     assert first.target.tolist() == 2 * [1 + 3, 2 + 8, 10 + 30, 20 + 60]
-    assert second.value.tolist() == agent.predict(second)[1].tolist() == 2 * [60, 1, 3, 10]
+    assert second.value.tolist() == agent.model(second)[1].tolist() == 2 * [60, 1, 3, 10]
 
     agent.act([1.0])
     rlbook.evaluate(agent, episodes=1)
@@ -190,7 +211,7 @@ def test_memory_lines_up_when_acting_and_in_replay(sequence_length, monkeypatch)
 
 def test_act_samples_from_action_probs():
     agent = rlbook.PPO(Script([1, 2], actions=spaces.Discrete(2, start=5)), network=identity)
-    agent.actor.network.weight.data[0] = 0
+    agent.model.actor.weight.data[0] = 0
     assert agent.action_probs([np.log(3)]) == pytest.approx([0.25, 0.75])
     assert np.mean([agent.act([np.log(3)], greedy=False) for _ in range(800)]) == pytest.approx(
         5.75, abs=0.05

@@ -4,7 +4,6 @@ import itertools
 import math
 from functools import partial
 
-import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -16,8 +15,8 @@ from gridworld import GridWorld
 from rlbook import pg, tabular
 from rlbook.envs import PROBES, ProbeEnv, Recall
 from rlbook.experience import Converter, SpaceError
-from rlbook.nn.mixed import MixedActions
 from rlbook.schedules import Linear
+from rlbook.spaces.hybrid import HybridActions
 
 MIXED = spaces.Dict(
     aim=spaces.Box(0, 4, (2, 1)),
@@ -26,20 +25,6 @@ MIXED = spaces.Dict(
 )
 # Many envs for each update, as the updates are what takes the time.
 BRISK = {"n_envs": 8, "train_freq": 1, "learning_starts": 200, "tau": 0.2, "learning_rate": Linear(0.01, 0)}
-
-
-class OneStep(gymnasium.Env):
-    observation_space = spaces.Discrete(1)
-
-    def __init__(self, action_space, pay):
-        self.action_space, self.pay = action_space, pay
-
-    def reset(self, *, seed=None, options=None):
-        return 0, {}
-
-    def step(self, action):
-        assert action in self.action_space
-        return 0, self.pay(action), True, False, {}
 
 
 def test_soft_value_iteration_by_hand_and_in_the_cold_limit():
@@ -63,7 +48,7 @@ def test_the_losses_by_hand():
 
 
 def test_every_combination_of_discrete_parts_has_its_own_number():
-    mixed, numbers = MixedActions(MIXED), torch.rand(12, 3)
+    mixed, numbers = HybridActions(MIXED), torch.rand(12, 3)
     packed = mixed.join(torch.arange(12), numbers)
     actions = Converter(MIXED, is_action=True).unpack(packed)
     assert [(*a["keys"][0], a["keys"][1]) for a in actions] == list(
@@ -92,8 +77,8 @@ def test_discrete_sac_matches_soft_value_iteration():
     assert np.array([agent.action_probs(s) for s in states]) == pytest.approx(exact.policy[:4], abs=0.02)
 
 
-def test_a_continuous_soft_value_matches_its_integral():
-    env = OneStep(spaces.Box(0, 4), lambda action: -((action[0] - 3) ** 2))
+def test_a_continuous_soft_value_matches_its_integral(one_step):
+    env = one_step(spaces.Box(0, 4), lambda action: -((action[0] - 3) ** 2))
     agent = rlbook.SAC(env, ent_coef=0.5, total_steps=6000, **BRISK)
     agent.learn()
     exact = 0.5 * math.log(integrate.quad(lambda a: math.exp(-((2 + 2 * a - 3) ** 2) / 0.5), -1, 1)[0])
@@ -102,12 +87,12 @@ def test_a_continuous_soft_value_matches_its_integral():
     assert np.mean([agent.act(0, greedy=False) for _ in range(300)]) == pytest.approx(3, abs=0.15)
 
 
-def test_it_learns_a_mixed_action_and_its_temperature_holds_the_entropy():
+def test_it_learns_a_mixed_action_and_its_temperature_holds_the_entropy(one_step):
     def pay(action):
         numbers = np.concatenate([action["aim"][:, 0], *map(np.ravel, action["keys"]), action["zoom"]])
         return -np.square(numbers - [1, 3, 1, 0, -1, -7.5]).sum()
 
-    agent = rlbook.SAC(OneStep(MIXED, pay), total_steps=6000, target_entropy=-1, **BRISK)
+    agent = rlbook.SAC(one_step(MIXED, pay), total_steps=6000, target_entropy=-1, **BRISK)
     assert agent.learn()["entropy"].values[-5:].mean() == pytest.approx(-1, abs=0.3)
     assert pay(agent.act(0)) > -0.1
 
@@ -116,11 +101,16 @@ def test_it_learns_a_mixed_action_and_its_temperature_holds_the_entropy():
 def test_each_loss_reaches_only_its_own_networks(kind):
     agent = kind("Pendulum-v1", learning_starts=100)
     agent.learn(40)
-    for name, wanted in [("value_loss", {"critics"}), ("actor_loss", {"actor"})]:
-        agent.model.zero_grad()
-        agent.losses(agent.sample())[0][name].backward()
-        moved = {key for key, weight in agent.model.named_parameters() if weight.grad is not None}
-        assert moved == {key for key, _ in agent.model.named_parameters() if key.split(".")[0] in wanted}
+    networks = torch.nn.ModuleDict({"actor": agent.actor, "critics": agent.critics, "targets": agent.targets})
+    sample = agent.sample()
+    for name, loss in [
+        ("critics", lambda before, after: agent.critic_loss(sample, before, after)),
+        ("actor", lambda before, after: agent.actor_loss(before)[0]),
+    ]:
+        networks.zero_grad()
+        loss(*agent.encode_sample(sample)).backward()
+        moved = {key for key, weight in networks.named_parameters() if weight.grad is not None}
+        assert moved == {key for key, _ in networks.named_parameters() if key.startswith(name)}
 
 
 def test_targets_use_the_lower_target_critic_which_follows_by_tau():
@@ -146,7 +136,7 @@ def test_the_temperature_survives_a_checkpoint_and_still_learns(tmp_path):
 def test_nothing_is_trained_until_the_buffer_holds_a_whole_sequence():
     agent = rlbook.RecurrentSAC(Recall(2), learning_starts=0, train_freq=1, burn_in=3, train_window=4)
     agent.learn(6)
-    assert (agent.learn_from_replay(), agent.updates, agent.history.metrics) == ({}, 0, [])
+    assert (agent.is_ready, agent.updates, agent.history.metrics) == (False, 0, [])
     agent.learn(1)
     assert agent.updates == 1
 

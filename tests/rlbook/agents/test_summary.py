@@ -15,8 +15,8 @@ def test_a_summary_gives_each_layer_s_shapes_and_count():
     assert lines[-1] == "72 parameters are learned, and 72 are frozen or in target networks"
 
 
-def test_it_counts_what_the_optimisers_hold_and_disturbs_nothing(make):
-    agent, state = make("CartPole-v1"), torch.get_rng_state()
+def test_it_counts_what_the_optimisers_hold_and_disturbs_nothing(make, cart_pole):
+    agent, state = make(cart_pole), torch.get_rng_state()
     optimisers = [part for part in agent.parts().values() if hasattr(part, "param_groups")]
     count = sum(
         map(torch.numel, {p for x in optimisers for group in x.param_groups for p in group["params"]})

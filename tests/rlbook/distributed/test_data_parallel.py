@@ -14,7 +14,7 @@ import rlbook
 from gridworld import GridWorld
 from rlbook.distributed import ALONE
 from rlbook.experience import Batch
-from rlbook.experience.trees import tree_map
+from rlbook.spaces.trees import tree_map
 
 RANKS = 2
 SMALL = {"n_envs": 2, "n_steps": 16, "n_epochs": 3, "hidden": (16,)}
@@ -35,10 +35,10 @@ def same_data(ranks, env, **settings):
     start, updates = state(whole), []
     for _ in range(3):
         with whole.random.own_torch_state():
-            batch = whole._collect()
+            batch, _ = whole.collect()
         batch.reward[:, 2:] *= 3  # so that the ranks' own statistics are far from the shared ones
         own = Batch(*(tree_map(lambda x: x.chunk(2, dim=1)[ranks.rank], field) for field in batch))
-        updates.append((whole.update(batch)["updates"], half.update(own)["updates"]))
+        updates.append((whole.learn_from(batch)["updates"], half.learn_from(own)["updates"]))
     return (state(whole) - state(half)).abs().max(), (state(whole) - start).abs().median(), updates
 
 
@@ -87,7 +87,7 @@ def test_two_ranks_balance_the_pole_and_rank_0_saves_for_one_process(on_ranks):
 def scene_seeds(ranks, folder):
     def first_sights(agent):
         with agent.random.own_torch_state():
-            return agent._collect().obs[0].tolist(), torch.rand(()).item()
+            return agent.collect()[0].obs[0].tolist(), torch.rand(()).item()
 
     agent = rlbook.PPO("CartPole-v1", **SMALL).join(ranks)
     fresh = first_sights(agent)

@@ -13,8 +13,8 @@ import torch
 import rlbook
 from rlbook import distributed
 from rlbook.experiments import load_sweep
-from rlbook.locks import locked
-from rlbook.workers import WorkerError
+from rlbook.processes.locks import locked
+from rlbook.processes.workers import WorkerError
 
 RANKS = 2
 GRID = {"size": [1, 2, 3]}

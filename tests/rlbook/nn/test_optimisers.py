@@ -1,4 +1,4 @@
-"""Our thin Adam against torch's plain one, and the shortcuts that an update takes."""
+"""Our thin Adam against torch's plain one, and the steps of an update."""
 
 import copy
 import subprocess
@@ -10,7 +10,6 @@ from torch import nn
 
 import rlbook
 from rlbook.nn import SquashedGaussian, mlp
-from rlbook.nn.modes import has_modes
 from rlbook.nn.optimisers import Adam, descend
 
 
@@ -38,10 +37,9 @@ def pair():
 @pytest.mark.parametrize(("longest", "decay"), [(1e9, 0.0), (3.0, 0.1)])
 def test_descending_is_torchs_clipping_and_adam(pair, longest, decay):
     ours, theirs = pair
-    optimiser = Adam(ours.parameters(), eps=1e-3)
-    optimiser.param_groups[0]["weight_decay"] = decay
+    optimiser = Adam(ours.parameters(), 0.01, eps=1e-3, weight_decay=decay)
     for step in range(120):
-        descend(optimiser, loss_of(ours, step), 0.01, longest)
+        descend(optimiser, loss_of(ours, step), longest)
     by_torch(
         theirs, torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-3, weight_decay=decay), range(120), longest
     )
@@ -55,7 +53,7 @@ def test_it_carries_on_from_a_copy_of_torchs_state(pair):
     ours.load_state_dict(theirs.state_dict())
     optimiser.load_state_dict(original.state_dict())
     for step in range(5, 10):
-        descend(optimiser, loss_of(ours, step), 0.01, 3.0)
+        descend(optimiser, loss_of(ours, step), 3.0)
     by_torch(theirs, original, range(5, 10), 3.0)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
     with pytest.raises(ValueError, match="another number of parameters"):
@@ -101,9 +99,6 @@ def test_a_network_of_your_own_learns_in_train_mode_and_acts_in_eval_mode():
     agent.learn(600)
     assert {(64, True, True), (1, False, False)} <= modes
     assert not {(64, True, False), (1, False, True)} & modes
-    assert has_modes(nn.Sequential(nn.Dropout()))
-    assert has_modes(nn.utils.spectral_norm(nn.Linear(2, 3)))
-    assert not has_modes(rlbook.DQN("CartPole-v1", dueling=True).online)
 
 
 def test_a_squashed_draws_density_and_its_gradient_are_torchs():

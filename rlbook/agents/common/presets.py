@@ -1,0 +1,247 @@
+"""Tuned settings. `benchmarks/presets.py` measures what they achieve."""
+
+from contextlib import closing
+from typing import Any
+
+from gridworld import GridWorld
+from rlbook.experience.environments import EnvSource, env_maker
+from rlbook.schedules import Linear
+
+# Eight environments share each pass through the network, which is most of the cost of acting.
+_BATCHED = {"n_envs": 8, "train_freq": 1, "double": True, "learning_rate": Linear(3e-3, 0.0)}
+_GRID = {
+    **_BATCHED,
+    "total_steps": 24_000,
+    "gamma": 0.95,
+    "epsilon": Linear(1.0, 0.3, 0.5),
+    "batch_size": 128,
+    "target_update_interval": 160,
+}
+_CONTROL = {
+    **_BATCHED,
+    "total_steps": 48_000,
+    "epsilon": Linear(1.0, 0.05, 0.2),
+    "batch_size": 256,
+    "target_update_interval": 8,
+    "tau": 0.1,
+    "reward_scale": 0.05,
+}
+_BALANCE = {**_CONTROL, "n_steps": 5, "obs_scale": (0.5, 1.0, 0.1, 1.0)}
+_BRIEF_BALANCE = {**_BALANCE, "total_steps": 40_000, "batch_size": 128}
+# The papers' κ, which suits the mean and makes the spread too narrow.
+_QUANTILE_BALANCE = {**_BRIEF_BALANCE, "n_quantiles": 8, "kappa": 1.0}
+_POLE = {"hidden": (64,), "reward_scale": 0.05, "obs_scale": (0.5, 1.0, 0.1, 1.0)}
+_SWING = {
+    "train_freq": 1,
+    "learning_rate": Linear(5e-3, 1e-3),
+    "reward_scale": 0.1,
+    "initial_ent_coef": 0.5,
+    "tau": 0.05,
+}
+_LONG_ROLLOUTS = {
+    "total_steps": 999_424,
+    "n_envs": 16,
+    "n_steps": 256,
+    "learning_rate": Linear(1e-3, 0.0),
+    "norm_obs": True,
+    "norm_reward": True,
+}
+
+PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    "DQN": {
+        "GridWorld": _GRID,
+        "CartPole-v1": _BALANCE,
+        "Acrobot-v1": {**_CONTROL, "n_steps": 3, "obs_scale": (1.0, 1.0, 1.0, 1.0, 4.0, 8.0)},
+        "LunarLander-v3": {
+            **_BATCHED,
+            "total_steps": 100_000,
+            "n_envs": 4,
+            "hidden": (128, 128),
+            "learning_rate": Linear(2e-3, 0.0),
+            "epsilon": Linear(1.0, 0.05, 0.2),
+            "batch_size": 128,
+            "target_update_interval": 4,
+            "tau": 0.03,
+            "n_steps": 3,
+            "dueling": True,
+            "gamma": 0.995,
+            "reward_scale": 0.05,
+        },
+        "MinAtar/Breakout-v0": {
+            **_BATCHED,
+            "total_steps": 500_000,
+            "hidden": (128,),
+            "learning_rate": Linear(1e-3, 0.0),
+            "epsilon": Linear(1.0, 0.1, 0.2),
+            "learning_starts": 5000,
+            "target_update_interval": 1000,
+            "n_steps": 3,
+        },
+    },
+    "C51": {
+        "GridWorld": _GRID,
+        "CartPole-v1": {**_BRIEF_BALANCE, "reward_scale": 1.0, "v_min": 0.0, "v_max": 100.0},
+    },
+    "QRDQN": {"GridWorld": _GRID, "CartPole-v1": {**_QUANTILE_BALANCE, "n_steps": 10}},
+    "IQN": {"GridWorld": _GRID, "CartPole-v1": _QUANTILE_BALANCE},
+    "FQF": {"GridWorld": _GRID, "CartPole-v1": _QUANTILE_BALANCE},
+    "SoftQ": {
+        "GridWorld": {**_GRID, "double": False},
+        "CartPole-v1": {**_BRIEF_BALANCE, "double": False, "temperature": 0.1},
+    },
+    "MunchausenDQN": {
+        "GridWorld": {**_GRID, "double": False},
+        "CartPole-v1": {**_BRIEF_BALANCE, "double": False, "temperature": 0.3},
+    },
+    "DQfD": {
+        "GridWorld": {
+            **_GRID,
+            "total_steps": 12_000,
+            "epsilon": 0.1,
+            "batch_size": 64,
+            "hidden": (64,),
+            "pretraining_updates": 300,
+        },
+    },
+    "BDQ": {
+        "GridWorld": _GRID,
+        "Pendulum-v1": {
+            **_CONTROL,
+            "total_steps": 24_000,
+            "gamma": 0.97,
+            "batch_size": 128,
+            "n_steps": 3,
+            "obs_scale": (1.0, 1.0, 4.0),
+        },
+    },
+    "ApeX": {
+        # Its ε stays at 0.4. Falling to 0.05 made the final policy far less reliable.
+        "CartPole-v1": {
+            "total_steps": 60_000,
+            "n_envs": 8,
+            "learning_rate": Linear(2e-3, 0.0),
+            "batch_size": 128,
+            "n_steps": 5,
+            "target_every": 1,
+            "tau": 0.1,
+            "reward_scale": 0.05,
+            "obs_scale": (0.5, 1.0, 0.1, 1.0),
+        },
+    },
+    "REINFORCE": {
+        "CartPole-v1": {**_POLE, "total_steps": 60_000, "n_episodes": 1, "learning_rate": Linear(5e-3, 0.0)},
+    },
+    "A2C": {
+        # A high floor under RMSProp, and a falling rate, keep a solved policy from wandering off: see chapter 17.
+        "CartPole-v1": {
+            **_POLE,
+            "total_steps": 120_000,
+            "learning_rate": Linear(1e-2, 0.0),
+            "rms_prop_eps": 1e-4,
+        },
+    },
+    "A3C": {
+        "CartPole-v1": {
+            **_POLE,
+            "total_steps": 100_000,
+            "n_steps": 64,
+            "learning_rate": Linear(7e-3, 0.0),
+            "rms_prop_eps": 1e-4,
+        },
+    },
+    "PPO": {
+        # Without a large entropy bonus at first, it learns to hide from holes and fires before it finds the goal.
+        "GridWorld": {
+            "total_steps": 40_000,
+            "gae_lambda": 0.5,
+            "ent_coef": Linear(0.3, 0.0, 0.8),
+            "n_epochs": 5,
+            "learning_rate": 3e-3,
+        },
+        "CartPole-v1": {
+            "total_steps": 49_152,
+            "gamma": 0.98,
+            "gae_lambda": 0.9,
+            "learning_rate": Linear(2e-3, 0.0),
+            "reward_scale": 0.1,
+        },
+        "Pendulum-v1": {
+            "total_steps": 122_880,
+            "n_envs": 16,
+            "n_steps": 128,
+            "gamma": 0.95,
+            "gae_lambda": 0.9,
+            "learning_rate": Linear(2e-3, 0.0),
+            "norm_obs": True,
+            "norm_reward": True,
+            "log_std_init": -0.5,
+        },
+        "LunarLander-v3": {**_LONG_ROLLOUTS, "gamma": 0.999, "gae_lambda": 0.98, "ent_coef": 0.01},
+        "Hopper-v5": {**_LONG_ROLLOUTS, "log_std_init": -0.5},
+    },
+    "SAC": {
+        "Pendulum-v1": {
+            **_SWING,
+            "total_steps": 6000,
+            "n_envs": 2,
+            "gamma": 0.98,
+            "obs_scale": (1.0, 1.0, 4.0),
+        },
+        "Hopper-v5": {
+            "total_steps": 300_000,
+            "n_envs": 2,
+            "buffer_size": 300_000,
+            "learning_starts": 5000,
+            "hidden": (128, 128),
+            "learning_rate": Linear(1e-3, 0.0),
+            "tau": 0.01,
+            "reward_scale": 0.1,
+            "initial_ent_coef": 0.2,
+            "obs_scale": (0.5, 0.1, 0.3, 0.3, 0.6, 1.5, 1.0, 1.5, 2.0, 2.0, 5.0),
+        },
+    },
+    "RecurrentSAC": {
+        # For envs.hidden_velocity. The angle changes little in a step, so it is magnified for the LSTM.
+        "Pendulum-v1": {
+            **_SWING,
+            "total_steps": 15_000,
+            "n_envs": 5,
+            "gamma": 0.97,
+            "batch_size": 32,
+            "obs_scale": (0.25, 0.25),
+        },
+        "Recall": {
+            "total_steps": 8000,
+            "n_envs": 8,
+            "train_freq": 1,
+            "learning_rate": Linear(5e-3, 0.0),
+            "tau": 0.1,
+            "initial_ent_coef": 0.03,
+        },
+    },
+}
+
+
+class NoPresetError(ValueError):
+    """Nobody has tuned this agent for this environment."""
+
+
+def find_preset(agent: type, env: EnvSource) -> dict[str, Any]:
+    """Return the preset of an agent's class, or of the nearest class that it derives from, for an environment."""
+    with closing(env_maker(env)()) as example:
+        inner = example.unwrapped
+        name = (
+            "GridWorld"
+            if isinstance(inner, GridWorld)
+            else inner.spec.id
+            if inner.spec
+            else type(inner).__name__
+        )
+    presets = next((PRESETS[kind.__name__] for kind in agent.__mro__ if kind.__name__ in PRESETS), {})
+    if not presets:
+        raise NoPresetError(f"{agent.__name__} has no presets: try its defaults")
+    if name not in presets:
+        raise NoPresetError(
+            f"{agent.__name__} has presets for {list(presets)}, but not {name}: try its defaults"
+        )
+    return presets[name]

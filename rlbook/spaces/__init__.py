@@ -1,0 +1,1 @@
+"""Conversions between Gymnasium's spaces and tensors. `rlbook.experience` exports the public names."""
