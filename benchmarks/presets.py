@@ -49,7 +49,7 @@ def control(make: Callable[..., Any], env: Any, seed: int, episodes: int = 20) -
 
 
 def offline_maze(beta: float, seed: int) -> dict[str, float]:
-    """IQL's mean return with sampled actions, from 300 episodes of random play. The goal pays 1."""
+    """IQL's mean returns, from 300 episodes of random play. The goal pays 1, and only fire costs."""
     env = GridWorld("4x4", rewards={"step": 0, "hole": 0, "goal": 1})
     env.action_space.seed(seed)
     data = rlbook.Demonstrations.record(env, lambda state: env.action_space.sample(), episodes=300, seed=seed)

@@ -104,9 +104,10 @@ BRISK = {"n_envs": 8, "learning_starts": 200, "tau": 0.5, "learning_rate": Linea
 
 @pytest.mark.parametrize("settings", [{}, DDPG], ids=["TD3", "DDPG"])
 def test_the_probes(settings, harder_probes):
-    diagnosis = rlbook.diagnose(
-        partial(rlbook.TD3, gamma=0.9, total_steps=4000, **BRISK, **settings), steps=4000
-    )
+    # An actor that outruns its critic can saturate its tanh on the wrong side, where no gradient brings it back.
+    patient = BRISK | {"learning_starts": 1000, "actor_learning_rate": 5e-4}
+    make = partial(rlbook.TD3, gamma=0.9, total_steps=6000, **patient, **settings)
+    diagnosis = rlbook.diagnose(make, steps=6000)
     assert [finding.status for finding in diagnosis.findings] == ["passed"] * 4, diagnosis
 
 
