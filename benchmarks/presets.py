@@ -1,8 +1,9 @@
-"""What the presets achieve with their final weights, over five seeds.
+"""How often each preset's final weights reach a threshold, on seeds that it was not tuned on.
 
-python benchmarks/presets.py [words]    runs the tasks whose names hold any of the words, such as PPO or Pendulum
+python benchmarks/presets.py [patterns]    runs the tasks whose names match any of them, such as Pendulum or ^PPO
 """
 
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -17,7 +18,20 @@ from gridworld import GridWorld, run_episode
 from rlbook.distributed import Ranks, launch
 from rlbook.envs import Recall, hidden_velocity
 
-SEEDS = range(100, 105)  # not the seeds that the presets were tuned on
+FIRST_SEED = 100  # the presets were tuned on lower ones
+MAIN_AGENTS = ("PPO", "DQN", "SAC", "TD3")  # which get twenty seeds, and the others ten
+# The least return that counts, for the task whose name holds the key.
+THRESHOLDS = {
+    "CartPole": 475,
+    "ranks": 475,
+    "Acrobot": -100,
+    "Pendulum": -200,
+    "hidden velocity": -250,
+    "sparse-maze": 1,
+    "turn-forward-jump": 0.69,
+    "Recall": 0.95,
+    "cue": -0.05,
+}
 Task = Callable[[int], dict[str, float]]
 
 
@@ -75,6 +89,16 @@ def timed(task: Task, clock: Callable[[], float], seed: int) -> dict[str, float]
     return {**task(seed), "seconds": clock() - began}
 
 
+def has_succeeded(name: str, result: dict[str, float]) -> bool:
+    """In the maze, the path must be the shortest, and the values within 0.05 on average."""
+    if "path" in result:
+        return result["path"] == 14 and result["value error"] < 0.05
+    if "greedy return" in result:
+        return result["greedy return"] == 1
+    (threshold,) = (least for key, least in THRESHOLDS.items() if key in name)
+    return result["return"] >= threshold
+
+
 FAMILY = [rlbook.C51, rlbook.QRDQN, rlbook.IQN, rlbook.FQF, rlbook.SoftQ, rlbook.MunchausenDQN]
 PRESETS = [
     (rlbook.DQN, "CartPole-v1"),
@@ -87,6 +111,7 @@ PRESETS = [
     (rlbook.PPO, "CartPole-v1"),
     (rlbook.PPO, "Pendulum-v1"),
     (rlbook.SAC, "Pendulum-v1"),
+    (rlbook.TD3, "Pendulum-v1"),
 ]
 TASKS: dict[str, Task] = {
     "DQN dyna-maze": partial(maze, rlbook.DQN, "default"),
@@ -107,7 +132,6 @@ TASKS: dict[str, Task] = {
         for kind in (rlbook.RecurrentPPO, rlbook.PPO)
     },
     **{f"{kind.__name__} on two ranks": partial(on_two_ranks, kind) for kind in (rlbook.PPO, rlbook.ApeX)},
-    "TD3 Pendulum-v1": partial(control, rlbook.TD3, "Pendulum-v1"),
     "PQN CartPole-v1": partial(control, rlbook.PQN, "CartPole-v1"),
     "IQL 4x4": partial(offline_maze, 3.0),
     "IQL 4x4, cloning": partial(offline_maze, 0.0),
@@ -123,12 +147,14 @@ TASKS: dict[str, Task] = {
 if __name__ == "__main__":
     torch.set_num_threads(1)
     for name, task in TASKS.items():
-        if any(word in name for word in sys.argv[1:] or [""]):
+        if any(re.search(pattern, name) for pattern in sys.argv[1:] or [""]):
             fills_the_cores = "A3C" in name or "ranks" in name
             clock = time.perf_counter if fills_the_cores else time.process_time
+            seeds = range(FIRST_SEED, FIRST_SEED + (20 if name.split()[0] in MAIN_AGENTS else 10))
             results = rlbook.run_seeds(
-                partial(timed, task, clock), SEEDS, workers=1 if fills_the_cores else None
+                partial(timed, task, clock), seeds, workers=1 if fills_the_cores else None
             )
+            print(f"{name}: {sum(has_succeeded(name, result) for result in results)} of {len(seeds)} succeed")
             for measure in results[0]:
                 values = [result[measure] for result in results]
                 print(

@@ -6,6 +6,7 @@ from rlbook.agents.apex import ApeX
 from rlbook.agents.bdq import BDQ
 from rlbook.agents.c51 import C51
 from rlbook.agents.common.agent import Agent
+from rlbook.agents.common.alarms import TrainingWarning
 from rlbook.agents.common.config import Config, scheduled, setting
 from rlbook.agents.common.off_policy import OffPolicyAgent, OffPolicyConfig
 from rlbook.agents.common.offline import OfflineAgent, OfflineConfig
@@ -62,6 +63,7 @@ __all__ = [
     "Rollout",
     "SoftQ",
     "StochasticPolicy",
+    "TrainingWarning",
     "count_actions",
     "load",
     "scheduled",

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from rlbook import checks
 from rlbook.agents.a2c import A2C, A2CConfig
-from rlbook.agents.common.config import Config, inherited, refused, setting
+from rlbook.agents.common.config import Config, inherited, setting
 from rlbook.agents.common.sources import Tally
 from rlbook.nn import RMSprop
 from rlbook.processes.workers import Parent, Workers
@@ -32,14 +32,13 @@ class A3CConfig(A2CConfig):
     n_workers: int = setting(
         2, checks.count, "processes, with n_envs environments each; 1 works in this process"
     )
-    norm_obs: bool = refused(False, "each worker would have statistics of its own")
-    norm_reward: bool = refused(False, "each worker would have statistics of its own")
 
 
 class Shared(NamedTuple):
     """These live in shared memory. Each worker adds only to its own entry of a count [W], so none needs a lock."""
 
     tensors: list[tuple[Tensor, Tensor]]  # each parameter's weights, and RMSProp's mean squares for it
+    statistics: list[Tensor]  # of the observations and the rewards
     updates: Tensor
     steps: Tensor
 
@@ -72,6 +71,17 @@ class SharedRMSprop(RMSprop):
         self.shared.updates[self.number] += 1
 
 
+def statistics_of(agent: A2C) -> list[Tensor]:
+    """Return the tensors that an agent normalises by."""
+    keepers = [keeper for keeper in (agent.features, agent.reward_size) if keeper is not None]
+    return [tensor for keeper in keepers for tensor in keeper.state_dict().values()]
+
+
+def copy_all(sources: list[Tensor], destinations: list[Tensor]) -> None:
+    for source, destination in zip(sources, destinations, strict=True):
+        destination.copy_(source)
+
+
 def work(agent: A2C, number: int, seed: int, last_step: float, parent: Parent, shared: Shared) -> None:
     """Be one worker: copy the shared weights, act, compute a gradient, apply it to them, and report."""
     config = agent.config
@@ -81,13 +91,18 @@ def work(agent: A2C, number: int, seed: int, last_step: float, parent: Parent, s
     agent.optimiser = optimiser
     agent.random.reseed(seed)
     first_step = agent.steps
+    statistics = statistics_of(agent)
     with closing(agent), agent.random.own_torch_state():
         while (steps := first_step + int(shared.steps.sum())) < last_step and not parent.has_gone():
             agent.steps = steps  # schedules follow the steps of all the workers
             agent.history = History()  # the parent keeps the record
             optimiser.pull()
+            copy_all(shared.statistics, statistics)
+            agent.features.hide_unmeasured()
             batch, tally = agent.collect()
-            metrics = agent.learn_from(batch)
+            metrics = agent.measure_and_learn(batch)
+            # This overwrites what others have measured meanwhile, which only makes the statistics' sample smaller.
+            copy_all(statistics, shared.statistics)
             shared.steps[number] += tally.steps
             parent.send((tally, metrics, optimiser.staleness))
 
@@ -146,7 +161,8 @@ class A3C(A2C):
         count = self.config.n_workers
         tensors = [(weight.detach().clone(), square.clone()) for weight, square in self.optimiser.tensors()]
         zeros = torch.zeros(count, dtype=torch.int64)
-        self._shared = Shared(tensors, updates=zeros.clone(), steps=zeros.clone())
+        statistics = [tensor.clone() for tensor in statistics_of(self)]
+        self._shared = Shared(tensors, statistics, updates=zeros.clone(), steps=zeros.clone())
         seeds = [int(self.random.learning.integers(2**63)) for _ in range(count)]
         jobs = [partial(work, self, number, seed, self._last_step) for number, seed in enumerate(seeds)]
         return Workers(jobs, self._shared)
@@ -162,6 +178,7 @@ class A3C(A2C):
         for own, shared in zip(self.optimiser.tensors(), self._shared.tensors, strict=True):
             for mine, theirs in zip(own, shared, strict=True):
                 mine.copy_(theirs)
+        copy_all(self._shared.statistics, statistics_of(self))
 
     def _stop_workers(self) -> None:
         if self._workers is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rlbook import checks
 from rlbook.agents.common.config import inherited, refused, setting, weight
@@ -49,6 +49,7 @@ class Delivery(NamedTuple):
 
     columns: list[Any]
     tally: Tally
+    reward_records: list[float]  # the actor's LargestReward, or nothing without `norm_reward`
     version: int  # how many updates had gone into the weights that acted
     wants_weights: bool
 
@@ -159,17 +160,26 @@ class ApeX(DQN):
         news = self.ranks.receive(0)
         self.steps = news.steps  # schedules follow the steps of all the actors
         if news.weights is not None:
-            for network in (self.online, self.target):  # a first priority needs no separate target network
-                network.load_state_dict(tree_map(torch.from_numpy, news.weights))
+            self._fetched().load_state_dict(tree_map(torch.from_numpy, news.weights))
+            self.target.load_state_dict(self.online.state_dict())  # a first priority needs no older network
         return news
+
+    def _fetched(self) -> nn.Module:
+        """Return what an actor takes from the learner: the network, and the statistics that it has learned with."""
+        return nn.ModuleList(
+            part for part in (self.online, self.features, self.reward_size) if part is not None
+        )
 
     def _act_once(self, version: int, wants_weights: bool) -> Delivery:
         self.history = History()  # the learner keeps the record
         with self.random.own_torch_state():
+            self.features.hide_unmeasured()
             batch, tally = self.collect()
+            self.measure_rewards(batch)  # so that a first priority is in about the learner's units
             sample, priorities = self.transitions(batch)
         columns = [tree_map(lambda x: x if x is None else x.cpu().numpy(), c) for c in (*sample, priorities)]
-        return Delivery(columns, tally, version, wants_weights)
+        records = [] if self.reward_size is None else self.reward_size.records.tolist()
+        return Delivery(columns, tally, records, version, wants_weights)
 
     # The learner
 
@@ -191,7 +201,14 @@ class ApeX(DQN):
         *fields, priorities = (
             tree_map(lambda x: x if x is None else torch.from_numpy(x), column) for column in delivery.columns
         )
-        self.replay.insert(Sample(*fields), priorities)
+        sample = Sample(*fields)
+        if delivery.reward_records:
+            with self.keeping_values():
+                self.reward_size.include(torch.tensor(delivery.reward_records, dtype=torch.float64))
+        if len(sample.reward):
+            self.alarms.note_rewards(sample.reward)
+            self.measure_observations(tree_map(lambda column: column[:, None].to(self.device), sample.obs))
+        self.replay.insert(sample, priorities)
         self.record(delivery.tally)
         self.history.add_metrics({"staleness": self.updates - delivery.version}, self.steps)
 
@@ -205,7 +222,7 @@ class ApeX(DQN):
 
     def _publish(self) -> None:
         """The threads that answer actors read this copy, so that they never see weights in the middle of an update."""
-        weights = {name: x.cpu().numpy().copy() for name, x in self.online.state_dict().items()}
+        weights = {name: x.cpu().numpy().copy() for name, x in self._fetched().state_dict().items()}
         self._news = News(self.steps, self.updates, weights)
 
     def _answer(self, delivery: Delivery | None) -> News:

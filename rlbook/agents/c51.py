@@ -1,6 +1,7 @@
 """C51 (Bellemare, Dabney and Munos, 2017): the probabilities of a fixed list of returns."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from rlbook import checks, td
 from rlbook.agents.common.config import inherited, refused, setting
+from rlbook.agents.common.units import ValueUnits
 from rlbook.agents.distributional import DistributionalDQN, TableNetwork, mean
 from rlbook.agents.dqn import DQNConfig
 from rlbook.experience import Sample
@@ -27,7 +29,9 @@ class C51Config(DQNConfig):
     reward_scale: float = refused(1.0, _NO_UNITS)
     rescale: bool = refused(False, _NO_UNITS)
     n_atoms: int = setting(51, partial(checks.count, least=2), "how many returns get a probability")
-    v_min: float = setting(-10.0, checks.number, "the lowest of them, in the environment's reward units")
+    v_min: float = setting(
+        -10.0, checks.number, "the lowest of them: in reward units if given, and else in their measured size"
+    )
     v_max: float = setting(10.0, checks.number, "the highest of them")
 
     def __post_init__(self) -> None:
@@ -35,21 +39,26 @@ class C51Config(DQNConfig):
         if self.v_min >= self.v_max:
             raise ValueError(f"v_min must be below v_max, but they are {self.v_min:g} and {self.v_max:g}")
 
+    def scales_rewards(self, given: Collection[str]) -> bool:
+        has_range = "v_min" in given or "v_max" in given
+        return has_range or super().scales_rewards(given)
+
 
 class CategoricalTable(TableNetwork):
     """Maps features to each action's logits for N fixed returns, the atoms: [B, A, N]."""
 
     atoms: Tensor
 
-    def __init__(self, network: nn.Module, config: C51Config) -> None:
+    def __init__(self, network: nn.Module, config: C51Config, units: ValueUnits) -> None:
         super().__init__(network, config.n_atoms, config.dueling)
+        self.units = units
         self.register_buffer(
             "atoms", torch.linspace(config.v_min, config.v_max, config.n_atoms), persistent=False
         )
 
     def outcomes(self, features: Tree) -> tuple[Tensor, Tensor]:
         probs = self(features).softmax(dim=-1)
-        return self.atoms.expand_as(probs), probs
+        return self.units.to_returns(self.atoms).expand_as(probs), probs
 
 
 class C51(DistributionalDQN):
@@ -68,15 +77,18 @@ class C51(DistributionalDQN):
         super().__init__(env, **arguments)
 
     def q_network(self) -> nn.Module:
-        return CategoricalTable(self.new_network(self.n_rows * self.config.n_atoms), self.config).to(
-            self.device
-        )
+        network = self.new_network(self.n_rows * self.config.n_atoms)
+        return CategoricalTable(network, self.config, self.units).to(self.device)
+
+    def value_networks(self) -> list[nn.Module]:
+        """Probabilities cannot be scaled. If the range of the atoms grows, they have to be learned again."""
+        return []
 
     def targets(self, sample: Sample) -> Tensor:
         """Return the probability that each atom should have, [B, N]."""
         returns, probs = self.target_outcomes(sample)
         self._check_range(mean(returns, probs), sample.discount)
-        return td.project_distribution(probs, returns, self.online.atoms)
+        return td.project_distribution(probs, self.to_outputs(returns), self.online.atoms)
 
     def loss(self, sample: Sample) -> tuple[Tensor, Tensor]:
         logits = td.pick_vector(self.online(self.features(sample.obs)), sample.action)
@@ -88,7 +100,8 @@ class C51(DistributionalDQN):
 
     def _check_range(self, values: Tensor, discount: Tensor) -> None:
         """The projection clips returns without a word, and an agent whose values are all clipped learns nothing."""
-        low, high = self.config.v_min, self.config.v_max
+        low = self.units.size * self.config.v_min
+        high = self.units.size * self.config.v_max
         # What is clipped from each target is lost 1 / (1 − discount) times over, as the next target builds on it.
         beyond = (values - values.clamp(low, high)).abs() / (1 - discount).clamp(min=1e-3)
         if not self._has_warned and beyond.max() > 0.02 * (high - low):

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gridworld.files import FilePath
 from rlbook import checks, td
-from rlbook.agents.common.config import inherited, refused, scheduled, setting, weight, whole
+from rlbook.agents.common.config import amount, inherited, refused, scheduled, setting, weight, whole
 from rlbook.agents.common.data_set import DataSet
 from rlbook.agents.dqn import DQN, DQNConfig
 from rlbook.experience import Demonstrations, PrioritisedReplayBuffer, Sample, join_samples
@@ -35,8 +35,10 @@ class DQfDConfig(DQNConfig):
         1000, whole, "updates on the demonstrations alone, before the first step"
     )
     demonstration_share: float = setting(0.25, checks.fraction, "their share of every later batch")
-    margin: float = setting(
-        0.1, weight, "how far a demonstrated action should lead, in the environment's units"
+    margin: float | str = setting(
+        "10%",
+        amount(weight),
+        "how far a demonstrated action should lead: a reward, or a share of the largest",
     )
     margin_weight: float | Schedule = setting(1.0, scheduled(), "the weight of the margin loss")
     one_step_weight: float = setting(1.0, weight, "the weight of the one-step loss")
@@ -104,7 +106,8 @@ class DQfD(DQN):
         td_losses = (
             config.one_step_weight * one_step_errors.square() + config.n_step_weight * n_step_errors.square()
         )
-        margin_losses = config.reward_scale * td.margin_loss(self.to_returns(q_table), action, config.margin)
+        margin = self.units.amount(config.margin)
+        margin_losses = self.units.factor * td.margin_loss(self.to_returns(q_table), action, margin)
         losses = td_losses + self.now(config.margin_weight) * sample.is_shown * margin_losses
         return losses, one_step_errors.detach().abs()
 

@@ -4,7 +4,7 @@
 a tensor, or a dict of them. A `mask` [B, A] marks the legal actions, and None allows them all.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,6 @@ from rlbook import checks, td
 from rlbook.agents.common.config import flag, scheduled, setting
 from rlbook.agents.common.off_policy import OffPolicyAgent, OffPolicyConfig
 from rlbook.agents.common.policies import EpsilonGreedyPolicy
-from rlbook.agents.common.units import ValueUnits
 from rlbook.experience import Batch, PrioritisedReplayBuffer, ReplayBuffer, Sample, masked
 from rlbook.nn import Adam, frozen_copy, polyak_update
 from rlbook.nn.dueling import Dueling
@@ -45,6 +44,9 @@ class DQNConfig(OffPolicyConfig):
     priority_beta: float | Schedule = setting(Linear(0.4, 1.0), scheduled(high=1), "how far to undo that")
     rescale: bool = setting(False, flag, "learn about √|Q| in place of Q, for rewards of many sizes")
 
+    def scales_rewards(self, given: Collection[str]) -> bool:
+        return self.rescale or super().scales_rewards(given)
+
 
 class DQN(OffPolicyAgent):
     """DQN is Q-learning with a neural network, experience replay and a target network, for Discrete actions.
@@ -57,9 +59,8 @@ class DQN(OffPolicyAgent):
     config: DQNConfig
 
     def build(self) -> None:
-        self.units = ValueUnits(self.config.reward_scale, self.config.rescale)  # see to_outputs
         self.online: Any = self.q_network().eval()  # it is in train mode only inside `update`
-        self.target = frozen_copy(self.online)
+        self.target = frozen_copy(self.online, sharing=self.units)
         self.policy = self.new_policy()  # each round is played with this, at the ε of the setting `epsilon`
         self.optimiser = Adam(self.online.parameters(), self.config.learning_rate)
         self.replay = self.new_buffer()
@@ -74,8 +75,11 @@ class DQN(OffPolicyAgent):
     def new_policy(self) -> EpsilonGreedyPolicy:
         return EpsilonGreedyPolicy(self.features, self.online)
 
-    # The loss. The network may learn scaled values, but rewards add up only in their own units. So `to_returns`
-    # unscales Q(s′), and `to_outputs` scales the target. By default, neither changes anything.
+    def value_networks(self) -> list[nn.Module]:
+        return [self.online, self.target]
+
+    # The loss. The network learns values that are scaled to a handy size, but rewards add up in their own units.
+    # So `to_returns` unscales Q(s′), and `to_outputs` scales the target. Each is one multiplication.
 
     def next_values(self, features: Tree, mask: Tensor | None) -> Tensor:
         """Return the target network's value of the best next action, [B]. With `double`, the online one chooses it."""
@@ -131,7 +135,7 @@ class DQN(OffPolicyAgent):
         self.masks.check_given(mask, needed=True)  # which raises only in that case
         return float(self.q_values(obs, mask=mask).max())
 
-    # Chapter 10. By default, replay is uniform and of single steps, and the network gives returns as they are
+    # Chapter 10. By default, replay is uniform and of single steps
 
     def new_buffer(self, **options: Any) -> ReplayBuffer:
         if self.config.prioritised:
@@ -151,7 +155,7 @@ class DQN(OffPolicyAgent):
         self.replay.update_priorities(sample.place, priorities)  # a step's place is its index in the buffer
 
     def to_outputs(self, returns: Tensor) -> Tensor:
-        """Turn returns into what the network should give: times `reward_scale`, and squashed with `rescale`."""
+        """Turn returns into what the network should give: scaled, and squashed with `rescale`."""
         return self.units.to_outputs(returns)
 
     def to_returns(self, outputs: Tensor) -> Tensor:

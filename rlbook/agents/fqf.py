@@ -71,6 +71,9 @@ class FQF(QRDQN):
         encoder = self.new_network(self.config.embedding_size)
         return ProposedQuantiles(encoder, self.n_rows, self.config, self.units).to(self.device)
 
+    def value_networks(self) -> list[nn.Module]:
+        return [self.online.head, self.target.head]  # type: ignore
+
     def predictions(self, features: Tree) -> tuple[Tensor, Tensor]:
         embedding = self.online.encoder(features)
         _, edges, middles = self.online.slices(embedding)

@@ -54,6 +54,9 @@ class IQL(OfflineAgent):
         self.value_optimiser = Adam(self.v_network.parameters(), self.config.learning_rate)
         self.actor_optimiser = Adam(self.policy.parameters(), self.config.learning_rate)
 
+    def value_networks(self) -> list[nn.Module]:
+        return [*self.critics, *self.targets, self.v_network]
+
     def q(self, critics: nn.ModuleList, features: Tree, action: Tree) -> Tensor:
         """Return both critics' values of some recorded actions, [2, B]."""
         discrete, continuous = self.hybrid.split(action)
@@ -75,7 +78,7 @@ class IQL(OfflineAgent):
         """Return both critics' mean squared error from r + γ V(s′)."""
         with torch.no_grad():
             next_value = self.v_network(self.features(sample.next_obs)).squeeze(1)
-            target = self.config.reward_scale * sample.reward + sample.discount * next_value
+            target = self.units.factor * sample.reward + sample.discount * next_value
         return (self.q(self.critics, features, sample.action) - target).square().mean()
 
     def update(self, sample: Sample) -> Metrics:
@@ -96,14 +99,14 @@ class IQL(OfflineAgent):
     @torch.no_grad()
     def value(self, obs: Any) -> float:
         """Return V, the expectile of the recorded actions' values at one observation, in reward units."""
-        return self.v_network(self.encode(obs)).item() / self.config.reward_scale
+        return self.v_network(self.encode(obs)).item() / self.units.factor
 
     @torch.no_grad()
     def q_values(self, obs: Any) -> np.ndarray:
         """Return the lower critic's value of each discrete choice, with any Boxes at their greedy values, [J]."""
         greedy_action, _ = self.policy(self.observations.pack([obs], self.device))
         _, continuous = self.hybrid.split(greedy_action)
-        return min_q(self.critics, self.encode(obs), continuous)[0].cpu().numpy() / self.config.reward_scale
+        return min_q(self.critics, self.encode(obs), continuous)[0].cpu().numpy() / self.units.factor
 
     @torch.no_grad()
     def action_probs(self, obs: Any) -> Any:

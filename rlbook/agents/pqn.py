@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rlbook import checks, td
 from rlbook.agents.common.agent import Agent
@@ -54,6 +54,9 @@ class PQN(Agent):
         self.policy = EpsilonGreedyPolicy(self.features, self.q_network)
         self.optimiser = Adam(self.q_network.parameters(), self.config.learning_rate)
 
+    def value_networks(self) -> list[nn.Module]:
+        return [self.q_network]
+
     @property
     def round_length(self) -> int:
         return self.config.n_steps
@@ -65,7 +68,7 @@ class PQN(Agent):
         next_q = self.q_network(self.features(flatten(batch.next_obs)))
         next_q = next_q.unflatten(0, (-1, len(batch.reward))).transpose(0, 1)  # back to [T, N, A]
         next_value = masked(next_q, batch.extras.get("next_mask")).amax(dim=-1)
-        reward = config.reward_scale * batch.reward
+        reward = self.units.factor * batch.reward
         return lambda_returns(
             reward, next_value, batch.terminated, batch.truncated, config.gamma, config.q_lambda
         )
@@ -95,7 +98,7 @@ class PQN(Agent):
     @torch.no_grad()
     def q_values(self, obs: Any, *, mask: Any = None) -> np.ndarray:
         """Return each action's value at one observation, in reward units, [A]. An illegal one's is −inf."""
-        q = self.q_network(self.encode(obs)) / self.config.reward_scale
+        q = self.q_network(self.encode(obs)) / self.units.factor
         return masked(q, self.masks.pack(mask, self.device))[0].cpu().numpy()
 
     def value(self, obs: Any, *, mask: Any = None) -> float:

@@ -53,7 +53,8 @@ class QRDQN(DistributionalDQN):
         table, levels = self.predictions(self.features(sample.obs))
         quantiles = td.pick_vector(table, sample.action)
         returns, probs = self.target_outcomes(sample)
-        losses = td.quantile_huber(quantiles, self.to_outputs(returns), levels, self.config.kappa, probs)
+        kappa = self.config.kappa / self.units.size
+        losses = td.quantile_huber(quantiles, self.to_outputs(returns), levels, kappa, probs)
         # A mean over the quantiles, so that max_grad_norm does the same however many there are.
         losses = losses / levels.shape[-1]
         return losses, losses.detach()

@@ -15,10 +15,10 @@ import torch
 from torch import Tensor, nn
 
 from rlbook import checks, td
-from rlbook.agents.common.config import Config, auto_or_scheduled, inherited, optional, setting
+from rlbook.agents.common.config import Config, amount, auto_or_scheduled, inherited, optional, setting
 from rlbook.agents.common.off_policy import OffPolicyAgent, OffPolicyConfig
 from rlbook.agents.common.policies import SquashedPolicy
-from rlbook.experience import Sample
+from rlbook.experience import Batch, Sample
 from rlbook.nn import Adam, Critic, frozen, frozen_copy, min_q, polyak_update
 from rlbook.nn.critics import concat_shape
 from rlbook.schedules import Schedule
@@ -40,7 +40,9 @@ class SACConfig(OffPolicyConfig):
     ent_coef: float | Schedule | str = setting(
         "auto", auto_or_scheduled, 'the temperature α, in the env\'s reward units; "auto" learns it'
     )
-    initial_ent_coef: float = setting(0.1, checks.positive, "where a learned temperature starts")
+    initial_ent_coef: float | str = setting(
+        "10%", amount(checks.positive), "where a learned α starts: a reward, or a share of the largest"
+    )
     target_entropy: float | None = setting(
         None, optional(checks.number), "the entropy that a learned α holds"
     )
@@ -60,8 +62,8 @@ class SAC(OffPolicyAgent):
 
     def build(self) -> None:
         self.hybrid = HybridActions(self.action_space)
-        first_log_alpha = torch.tensor(math.log(self.config.initial_ent_coef), device=self.device)
-        self.log_temperature = nn.Parameter(first_log_alpha)
+        first_alpha = self.units.amount(self.config.initial_ent_coef)
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(first_alpha), device=self.device))
         self.actor, self.critics = self.new_networks(SquashedPolicy.output_size(self.action_space))
         self.targets = frozen_copy(self.critics)
         self.policy = SquashedPolicy(self.features, self.actor, self.hybrid)
@@ -92,14 +94,14 @@ class SAC(OffPolicyAgent):
         probs = discrete.probs()  # [B, J]
         choice_entropy = -(probs * discrete.log_p).sum(dim=1)  # which is 0 when J is 1
         entropy = choice_entropy - log_density
-        alpha = self.config.reward_scale * self.alpha  # the critics learn scaled rewards, so α is scaled too
+        alpha = self.units.factor * self.alpha  # the critics learn scaled rewards, so α is scaled too
         return (probs * q).sum(dim=1) + alpha * entropy, entropy
 
     def critic_loss(self, sample: Sample, features: Tree, next_features: Tree) -> Tensor:
         """Return both critics' mean squared error from r + γ V(s′), where V is by the target critics."""
         with torch.no_grad():
             next_value, _ = self.soft_value(self.targets, next_features)
-            target = self.config.reward_scale * sample.reward + sample.discount * next_value
+            target = self.units.factor * sample.reward + sample.discount * next_value
         choice, action = self.hybrid.split(sample.action)  # the discrete part [B], and the continuous [B, C]
         # pick takes each row's entry for its choice, so q is [2, B].
         q = torch.stack([td.pick(critic(features, action), choice) for critic in self.critics])
@@ -134,6 +136,21 @@ class SAC(OffPolicyAgent):
         losses = {"loss": loss, "value_loss": critic_loss, "actor_loss": actor_loss}
         return {**losses, "entropy": entropy, "temperature": self.alpha, "grad_norm": grad_norm}
 
+    # The critics learn scaled values, and must follow when the rewards turn out to be larger. See docs/units.md
+
+    def value_networks(self) -> list[nn.Module]:
+        return [*self.critics, *self.targets]
+
+    def measure_rewards(self, batch: Batch) -> None:
+        """Until a reward has been learned from, an α that began as a share of the largest keeps in step with it."""
+        is_early = not (self.updates and self.units.largest_reward)
+        before = self.units.amount(self.config.initial_ent_coef)
+        super().measure_rewards(batch)
+        if is_early:
+            self.log_temperature.detach().add_(
+                math.log(self.units.amount(self.config.initial_ent_coef) / before)
+            )
+
     # What it has learned, in the environment's reward units
 
     @property
@@ -148,14 +165,14 @@ class SAC(OffPolicyAgent):
         features = tree_map(lambda row: row.expand(256, *row.shape[1:]), self.encode(obs))
         noise = torch.randn(256, self.hybrid.n_continuous, generator=torch.Generator().manual_seed(0))
         value, _ = self.soft_value(self.critics, features, noise.to(self.device))
-        return value.mean().item() / self.config.reward_scale
+        return value.mean().item() / self.units.factor
 
     @torch.no_grad()
     def q_values(self, obs: Any) -> np.ndarray:
         """Return the lower critic's soft value of each discrete choice, with any Boxes at their greedy values, [J]."""
         features = self.encode(obs)
         action = self.policy.distribution(self.actor(features)).continuous.mode().tanh()  # tanh μ
-        return min_q(self.critics, features, action)[0].cpu().numpy() / self.config.reward_scale
+        return min_q(self.critics, features, action)[0].cpu().numpy() / self.units.factor
 
     @torch.no_grad()
     def action_probs(self, obs: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from rlbook import checks, td
-from rlbook.agents.common.config import inherited, optional, refused, setting
+from rlbook.agents.common.config import amount, inherited, optional, refused, setting
 from rlbook.agents.common.policies import EpsilonGreedyPolicy, epsilon_greedy
 from rlbook.agents.common.units import ValueUnits
 from rlbook.agents.dqn import DQN, DQNConfig
@@ -22,21 +22,24 @@ class SoftQConfig(DQNConfig):
     """SoftQ's settings."""
 
     double: bool = refused(False, "a soft value picks no single next action")
-    temperature: float = setting(
-        0.01, checks.positive, "the reward for a nat of entropy, in the environment's units"
+    temperature: float | str = setting(
+        "1%", amount(checks.positive), "the pay for a nat of entropy: a reward, or a share of the largest"
     )
 
 
 class SoftmaxPolicy(EpsilonGreedyPolicy):
     """Explores by the softmax of the action values over a temperature, or with chance ε at random."""
 
-    def __init__(self, features: Features, network: nn.Module, units: ValueUnits, temperature: float) -> None:
+    def __init__(
+        self, features: Features, network: nn.Module, units: ValueUnits, temperature: float | str
+    ) -> None:
         super().__init__(features, network)
         self.units = units
         self.temperature = temperature
 
     def explore(self, outputs: Tensor, mask: Tensor | None, epsilon: float, rng: np.random.Generator) -> Tree:
-        return epsilon_greedy(self.units.to_returns(outputs), mask, epsilon, rng, self.temperature)
+        temperature = self.units.amount(self.temperature)
+        return epsilon_greedy(self.units.to_returns(outputs), mask, epsilon, rng, temperature)
 
 
 class SoftQ(DQN):
@@ -52,32 +55,37 @@ class SoftQ(DQN):
     def new_policy(self) -> SoftmaxPolicy:
         return SoftmaxPolicy(self.features, self.online, self.units, self.config.temperature)
 
+    @property
+    def temperature(self) -> float:
+        """A nat of entropy is worth this much, in the environment's reward units."""
+        return self.units.amount(self.config.temperature)
+
     def action_probs(self, obs: Any, *, mask: Any = None) -> np.ndarray:
         """Return the softmax policy at one observation, without ε's random actions, [A]."""
         q = self._legal_q(obs, mask).double()
-        return (q / self.config.temperature).softmax(dim=0).numpy()
+        return (q / self.temperature).softmax(dim=0).numpy()
 
     def value(self, obs: Any, *, mask: Any = None) -> float:
-        return td.soft_value(self._legal_q(obs, mask), self.config.temperature).item()
+        return td.soft_value(self._legal_q(obs, mask), self.temperature).item()
 
     def _legal_q(self, obs: Any, mask: Any) -> Tensor:
         self.masks.check_given(mask, needed=True)
         return torch.from_numpy(self.q_values(obs, mask=mask))
 
     def next_values(self, features: Tree, mask: Tensor | None) -> Tensor:
-        return td.soft_value(masked(self.to_returns(self.target(features)), mask), self.config.temperature)
+        return td.soft_value(masked(self.to_returns(self.target(features)), mask), self.temperature)
 
 
 @dataclass(frozen=True)
 class MunchausenDQNConfig(SoftQConfig):
     """MunchausenDQN's settings."""
 
-    temperature: float = inherited(SoftQConfig, "temperature", 0.03)
+    temperature: float | str = inherited(SoftQConfig, "temperature", "3%")
     munchausen_scale: float = setting(
         0.9, checks.fraction, "the share of temperature × log π(a) added to rewards"
     )
-    munchausen_clip: float | None = setting(
-        1.0, optional(checks.positive), "if given, temperature × log π(a) is kept above minus this"
+    munchausen_clip: float | str | None = setting(
+        "100%", optional(amount(checks.positive)), "if given, temperature × log π(a) is kept above minus this"
     )
 
 
@@ -96,7 +104,7 @@ class MunchausenDQN(SoftQ):
         config = self.config
         q = self.to_returns(self.target(self.features(sample.obs)))
         # This is temperature × log π(a), found without π itself, which underflows to 0.
-        log_policy = td.pick(q, sample.action) - td.soft_value(masked(q, sample.mask), config.temperature)
+        log_policy = td.pick(q, sample.action) - td.soft_value(masked(q, sample.mask), self.temperature)
         if config.munchausen_clip is not None:
-            log_policy = log_policy.clamp(min=-config.munchausen_clip)
+            log_policy = log_policy.clamp(min=-self.units.amount(config.munchausen_clip))
         return super().targets(sample._replace(reward=sample.reward + config.munchausen_scale * log_policy))

@@ -71,6 +71,9 @@ class TD3(OffPolicyAgent):
         self.critic_optimiser = Adam(self.critics.parameters(), config.learning_rate)
         self.replay = self.new_replay()
 
+    def value_networks(self) -> list[nn.Module]:
+        return [*self.critics, *self.target_critics]
+
     def target_action(self, next_features: Tree) -> Tensor:
         """Return a′ = clip(μ′(s′) + clip(noise)), [B, C]. The noise smooths away narrow peaks in the critics."""
         config = self.config
@@ -84,7 +87,7 @@ class TD3(OffPolicyAgent):
         """Return r + γ min Q′(s′, a′) for each step, [B]. A sample's discount is γ, or 0 after a termination."""
         next_features = self.features(sample.next_obs)
         next_q = min_q(self.target_critics, next_features, self.target_action(next_features)).squeeze(1)
-        return self.config.reward_scale * sample.reward + sample.discount * next_q
+        return self.units.factor * sample.reward + sample.discount * next_q
 
     def critic_loss(self, sample: Sample) -> Tensor:
         """Return the critics' mean squared error from their common targets."""
@@ -112,4 +115,4 @@ class TD3(OffPolicyAgent):
     def value(self, obs: Any) -> float:
         """Return the lower critic's value of the actor's action at one observation, in reward units."""
         features = self.encode(obs)
-        return min_q(self.critics, features, self.actor(features)).item() / self.config.reward_scale
+        return min_q(self.critics, features, self.actor(features)).item() / self.units.factor

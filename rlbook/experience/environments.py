@@ -75,8 +75,8 @@ def _refuse_running_statistics(env: gymnasium.Env) -> None:
         if isinstance(wrapper, NormalizeObservation | NormalizeReward) and wrapper.update_running_mean:
             raise ValueError(
                 f"{type(wrapper).__name__} keeps its statistics in each copy of the environment, so evaluation and "
-                "checkpoints would not have the ones that were learned with. Remove it, and use PPO's norm_obs=True "
-                "and norm_reward=True, or any agent's obs_scale and reward_scale"
+                "checkpoints would not have the ones that were learned with. Remove it: every agent normalises "
+                "for itself, by the settings norm_obs and norm_reward"
             )
 
 

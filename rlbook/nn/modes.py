@@ -38,6 +38,6 @@ def frozen(network: nn.Module) -> Iterator[None]:
             parameter.requires_grad = True
 
 
-def frozen_copy(network: Network) -> Network:
-    """Return a copy of a network that no gradient reaches, to serve as its target network."""
-    return copy.deepcopy(network).requires_grad_(False)
+def frozen_copy(network: Network, sharing: object = None) -> Network:
+    """Return a copy of a network that no gradient reaches, to serve as its target network. `sharing` is not copied."""
+    return copy.deepcopy(network, {id(sharing): sharing}).requires_grad_(False)

@@ -1,6 +1,7 @@
 """The learner's side: drain the queue, then train, then publish."""
 
 import time
+from collections import deque
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -35,6 +36,7 @@ class Learner:
         self.publish_every = publish_every
         self.opponent: str | int | None = None
         self.version = 0
+        self.unmeasured: deque[Batch] = deque(maxlen=agent.config.buffer_size)
         self.owed = 0.0
         self.is_stopping = False
 
@@ -79,7 +81,9 @@ class Learner:
         agent = self.agent
         if transition.after_gap:
             agent.replay.cut()
-        agent.replay.add(Batch(*(tree_map(torch.tensor, field) for field in transition.step)))
+        batch = Batch(*(tree_map(torch.tensor, field) for field in transition.step))
+        agent.replay.add(batch)
+        self.unmeasured.append(batch)
         agent.record(transition.tally)
         self.owed += agent.is_ready * agent.config.gradient_steps / agent.config.train_freq
 
@@ -95,12 +99,21 @@ class Learner:
         count = min(int(self.owed), self.publish_every)
         if count == 0:
             return False
+        self._measure()
         with self.agent.random.own_torch_state():
             for _ in range(count):
                 self.agent.history.add_metrics(self.agent.learn_from_replay(), self.agent.steps)
+        self.agent.alarms.check(self.agent)
         self.owed = self.owed - count
         self.version = self.version + 1
         return True
+
+    def _measure(self) -> None:
+        """The statistics change only along with the weights, so that a checkpoint acts as the actor last did."""
+        while self.unmeasured:
+            batch = self.unmeasured.popleft()
+            self.agent.measure_rewards(batch)
+            self.agent.measure_observations(tree_map(lambda column: column.to(self.agent.device), batch.obs))
 
     def save(self) -> None:
         if self.checkpoint is not None:

@@ -8,12 +8,12 @@ from rlbook.agents.sac import SAC
 
 
 def _tensors(agent: SAC) -> list[torch.Tensor]:
-    networks = (agent.features, agent.actor, agent.critics, agent.targets)
-    return [tensor for network in networks for tensor in network.state_dict().values()]
+    parts = (agent.features, agent.actor, agent.critics, agent.targets, agent.reward_size)
+    return [tensor for network in parts if network is not None for tensor in network.state_dict().values()]
 
 
 def pack_weights(agent: SAC, version: int) -> np.ndarray:
-    """Return the version, the temperature, the count of updates, the actor, critics and targets: float64 [3 + P].
+    """Return the version, the temperature, the count of updates, the networks and the statistics: float64 [3 + P].
 
     float64 holds every float32 and every count exactly.
     """

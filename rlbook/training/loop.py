@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any, Protocol
 
 from rlbook import checks
@@ -84,6 +85,8 @@ def train(
         stop = stack.enter_context(patient_interrupts())
         saver = _Saver(agent, checkpoint, checkpoint_replay, stop)
         jobs = _periodic_jobs(agent, eval_every, eval_episodes, saver.save, checkpoint_every)
+        if hasattr(agent, "alarms"):
+            jobs.append(partial(agent.alarms.check, agent))  # type: ignore
         if saver.path is not None:
             stack.enter_context(locked(saver.path))
         if progress:

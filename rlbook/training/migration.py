@@ -14,7 +14,7 @@ from rlbook.training.plain_spaces import space_from_plain
 def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """Format 1 read its spaces by other rules, arranged its networks otherwise, and had no count of updates."""
     observations, actions = checkpoint["spaces"]
-    settings = dict(checkpoint["settings"])
+    settings = {"norm_obs": False, "norm_reward": False, **checkpoint["settings"]}  # only PPO had them
     leaves = [leaf for _, leaf in leaf_spaces(space_from_plain(observations))]
     if any(isinstance(leaf, spaces.Box) and len(leaf.shape) > 1 for leaf in leaves):
         settings["obs_layout"] = tuple(map(_layout_in_format_1, leaves))
@@ -53,14 +53,24 @@ def _rearranged_parts(settings: dict[str, Any], saved: dict[str, Any]) -> dict[s
         parts["model"] = _renamed(parts["model"], rf"(actor\.|critic\.){wrapper}|(head\.)", r"\1\2")
         normaliser = parts.pop("normaliser", {})  # PPO had both normalisers, even when they were switched off
         if settings.get("norm_obs") and normaliser:
-            parts["features"] = _renamed(normaliser, "", "normaliser.")
-        if not settings.get("norm_reward"):
-            parts.pop("return_scale", None)
+            parts["features"] = _renamed(_with_gains(normaliser), "", "normaliser.")
+        return_scale = parts.pop("return_scale", None)
+        if settings.get("norm_reward"):
+            parts["reward_size"] = return_scale
     elif "n_atoms" in settings or ("n_quantiles" in settings and "embedding_size" not in settings):
         prefix = r"network\.0\." if settings["dueling"] else r"0\."  # C51 and QR-DQN were in a Sequential
         for name in ("online", "target"):
             parts[name] = _renamed(parts[name], prefix, "network.")
     return parts
+
+
+def _with_gains(normaliser: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 standardised straight from the moments, with a small constant added to each variance."""
+    state = dict(normaliser)
+    for part in [key.removesuffix("mean") for key in normaliser if key.endswith("mean")]:
+        state[part + "centre"] = normaliser[part + "mean"].float()
+        state[part + "gain"] = (normaliser[part + "variance"] + 1e-8).rsqrt().float()
+    return state
 
 
 def _renamed(state: dict[str, Any], prefix: str, replacement: str) -> dict[str, Any]:

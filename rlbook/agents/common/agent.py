@@ -1,7 +1,7 @@
 """The public face of every algorithm: learning in rounds, acting, and saving."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from typing import Any, ClassVar, Literal, Self
 
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from rlbook import checks
 from rlbook.agents.common import saving
+from rlbook.agents.common.alarms import Alarms, TrainingWarning
 from rlbook.agents.common.arguments import NetworkMaker, checked_device, checked_makers, require_properties
 from rlbook.agents.common.config import Config
 from rlbook.agents.common.export import PolicyModule
@@ -22,12 +23,14 @@ from rlbook.agents.common.presets import find_preset
 from rlbook.agents.common.randomness import Randomness
 from rlbook.agents.common.sources import EnvRunner, OwnLoop, Tally
 from rlbook.agents.common.summary import summarise
+from rlbook.agents.common.units import ValueUnits, scale_outputs
 from rlbook.distributed import ALONE, Ranks
 from rlbook.experience.collector import Batch, check_env_workers
 from rlbook.experience.environments import EnvSource, env_maker
 from rlbook.nn import network_for
 from rlbook.nn.features import Features
 from rlbook.nn.inspection import check_fit
+from rlbook.nn.normalisers import LargestReward, RewardSize
 from rlbook.nn.optimisers import Optimiser, descend
 from rlbook.schedules import Schedule
 from rlbook.spaces.converter import Converter
@@ -55,6 +58,7 @@ class Agent:
         config: The settings.
         policy: The module that acts.
         features: The policy's first stage, from packed observations to what networks read.
+        units: Converts between the environment's reward units and the networks'.
         steps: Environment steps so far, summed over the environments.
         updates: Updates of the weights so far.
         history: Finished episodes and metrics.
@@ -112,7 +116,10 @@ class Agent:
         self.observations = Converter(self.observation_space, layout=config.obs_layout)
         self.actions = Converter(self.action_space, is_action=True)
         self.masks = MaskRules(type(self).__name__, self.action_space, self.obeys_masks, config.action_mask)
-        self.features = Features(self.observations, config.obs_scale).to(self.device)
+        self.features = Features(self.observations, config.obs_scale, config.norm_obs).to(self.device)
+        self.reward_size: Any = self.new_reward_size().to(self.device) if config.norm_reward else None
+        self.units = ValueUnits(config.reward_scale, getattr(config, "rescale", False), self.reward_size)
+        self.alarms = Alarms()
         with self.random.own_torch_state():
             self.build()
         if not isinstance(getattr(self, "policy", None), Policy):
@@ -149,6 +156,10 @@ class Agent:
     def epsilon(self) -> float:
         """The policy is told to explore with this chance of a random action: the setting's, if there is one."""
         return self.now(getattr(self.config, "epsilon", 0.0))
+
+    def value_networks(self) -> Iterable[nn.Module]:
+        """Return the networks that learn values in `units`, so that they keep their meaning if the units change."""
+        return ()
 
     # Tools for algorithms
 
@@ -193,6 +204,14 @@ class Agent:
         """
         if steps is None and episodes is None:
             steps = max(0, self.config.total_steps - elapsed(self))
+            if not steps:
+                advice = (
+                    "To go on, call learn(steps), or save the agent and load it with a larger total_steps"
+                )
+                message = (
+                    f"learn() has nothing to do, as total_steps={self.config.total_steps:,} have been taken"
+                )
+                warnings.warn(f"{message}. {advice}", TrainingWarning, stacklevel=2)
         elif self.progress == 1 and self.now(self.config.learning_rate) == 0:
             advice = "Save the agent, and load it with a larger total_steps or a new learning_rate"
             warnings.warn(f"the learning rate's schedule has run down to 0. {advice}", stacklevel=2)
@@ -201,8 +220,18 @@ class Agent:
     def advance(self) -> None:
         """Collect one round of experience, and learn from it."""
         with self.random.own_torch_state():
+            self.features.hide_unmeasured()
             batch, _ = self.collect()
-            self.history.add_metrics(self.learn_from(batch), elapsed(self))
+            self.history.add_metrics(self.measure_and_learn(batch), elapsed(self))
+
+    def measure_and_learn(self, batch: Batch) -> Mapping[str, float]:
+        """Learn from a round, and keep the statistics up to date. Return the metrics."""
+        self.measure_rewards(batch)
+        metrics = self.learn_from(batch)
+        self.measure_observations(
+            batch.obs
+        )  # only now, so that a policy learns from the features that it acted on
+        return metrics
 
     def collect(self) -> tuple[Batch, Tally]:
         """Play one round in the agent's environments, and record it."""
@@ -247,6 +276,8 @@ class Agent:
         if self.source is not None:
             self.source.close()
         self.source = source
+        if self.reward_size is not None:
+            self.reward_size.forget()
 
     def close(self) -> None:
         """Close the training environments, and end their processes. Learning again starts new episodes."""
@@ -260,6 +291,35 @@ class Agent:
         if self.env_maker is None:
             raise ValueError("this agent has no environment: pass env= to rlbook.load, or to rlbook.evaluate")
         return self.env_maker
+
+    # Measuring the environment's units
+
+    def new_reward_size(self) -> RewardSize:
+        """Make the statistic that `norm_reward` divides rewards by."""
+        return LargestReward(self.config.gamma)
+
+    def measure_observations(self, obs: Tree) -> None:
+        """Add packed observations [T, N, ...] to the statistics."""
+        self.alarms.note_observations(obs)
+        if self.features.normaliser is not None:
+            self.features.normaliser.update(obs, self.lockstep)
+
+    def measure_rewards(self, batch: Batch) -> None:
+        """Add a batch's rewards to the statistics."""
+        self.alarms.note_rewards(batch.reward)
+        if self.reward_size is not None:
+            with self.keeping_values():
+                self.reward_size.update(batch.reward, batch.terminated | batch.truncated, self.lockstep)
+
+    @contextmanager
+    def keeping_values(self) -> Iterator[None]:
+        """If rewards come to be divided by more inside this, shrink the networks' outputs to match (as PopArt does)."""
+        old_size = self.units.size
+        has_values = self.updates and self.units.largest_reward  # before that, outputs have no units to keep
+        yield
+        if has_values and self.units.size != old_size:
+            for network in self.value_networks():
+                scale_outputs(network, old_size / self.units.size)
 
     # Learning in several processes
 

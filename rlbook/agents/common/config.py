@@ -4,7 +4,8 @@ import dataclasses
 import difflib
 import inspect
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from rlbook.spaces.leaves import LAYOUTS
 
 Value = TypeVar("Value")
 Check = Callable[[str, Any], Any]
+SHARE = re.compile(r"(\d+\.?\d*|\.\d+) ?%")
 
 # The weights mean something else if one of these changes, so a checkpoint cannot be loaded with another.
 BAKED_IN = (
@@ -108,6 +110,22 @@ def scheduled(high: float = math.inf) -> Check:
     return check
 
 
+def amount(check: Check) -> Check:
+    """Make a check for a number in reward units, or a share of the largest reward, such as "10%"."""
+
+    def check_amount(name: str, value: Any) -> float | str:
+        if not isinstance(value, str):
+            return check(name, value)
+        if not SHARE.fullmatch(value):
+            raise ValueError(
+                f'{name} must be a number, or a share of the largest reward such as "10%", not {value!r}'
+            )
+        check(name, float(value.removesuffix("%")))
+        return value
+
+    return check_amount
+
+
 def auto_or_scheduled(name: str, value: Any) -> float | Schedule | str:
     """Check a setting that is "auto", a number or a schedule."""
     return checks.choice(name, value, ("auto",)) if isinstance(value, str) else scheduled()(name, value)
@@ -130,10 +148,14 @@ class Config:
         layouts,
         'how a Box is read: "flat", "channels_first" or "channels_last"; or one for each part',
     )
+    norm_obs: bool = setting(True, flag, "standardise observed numbers by their running mean and variance")
+    norm_reward: bool = setting(True, flag, "divide rewards by their measured size, for learning only")
     obs_scale: tuple[float, ...] = setting(
-        (), several(checks.positive), "if given, each feature is divided by its entry"
+        (), several(checks.positive), "in place of norm_obs, each feature is divided by its entry"
     )
-    reward_scale: float = setting(1.0, checks.positive, "rewards are multiplied by this for learning only")
+    reward_scale: float = setting(
+        1.0, checks.positive, "in place of norm_reward, rewards are multiplied by this"
+    )
     action_mask: bool = setting(False, flag, "take only the actions that the environment says are legal")
     env_workers: int = setting(0, whole, "processes that step the environments; 0 steps them in this one")
 
@@ -173,7 +195,29 @@ class Config:
                     f"Did you mean {nearest[0]!r}?" if nearest else f"The settings are {', '.join(names)}."
                 )
                 raise TypeError(f"there is no setting {name!r}. {advice}")
-        return cls(**settings)
+        config = cls(**settings)
+        by_hand = {"norm_obs": bool(config.obs_scale), "norm_reward": config.scales_rewards(settings)}
+        switched_off = {
+            name: False for name, is_by_hand in by_hand.items() if is_by_hand and name not in settings
+        }
+        config = dataclasses.replace(config, **switched_off)
+        return config if config.norm_reward else config._without_shares(settings)
+
+    def _without_shares(self, given: Collection[str]) -> Self:
+        """Rewards are not being measured, so a default share is of a reward of 1, and any other is refused."""
+        amounts = {}
+        for name, value in vars(self).items():
+            if isinstance(value, str) and SHARE.fullmatch(value):
+                if name in given:
+                    raise ValueError(
+                        f"{name}={value!r} needs norm_reward to find the largest reward: give a number"
+                    )
+                amounts[name] = float(value.removesuffix("%")) / 100
+        return dataclasses.replace(self, **amounts)
+
+    def scales_rewards(self, given: Collection[str]) -> bool:
+        """Return whether the user, who has given these settings, has said how large the network's values are to be."""
+        return "reward_scale" in given
 
     def describe(self) -> str:
         """Return a line for each setting, with its value and its meaning."""

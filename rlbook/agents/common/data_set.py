@@ -13,6 +13,7 @@ from gridworld.demonstrations import Demonstrations
 from gridworld.files import FilePath
 from rlbook.agents.common.agent import Agent
 from rlbook.experience import Batch, Converter, ReplayBuffer
+from rlbook.nn.normalisers import LargestReward
 from rlbook.spaces.trees import Tree, equal, tree_map
 
 
@@ -46,6 +47,7 @@ class DataSet:
         replay = self.new_buffer(capacity=len(batch.reward), n_envs=1)
         replay.add(batch)
         self.replay = replay
+        _measure(batch, agent)
 
     def warn_if_it_replaces(self, given: "DataSet", method: str) -> None:
         """Tell the user if restoring a checkpoint has put these steps in place of others that they gave."""
@@ -64,6 +66,17 @@ class DataSet:
         if state["replay"] is not None:
             self.replay = self.new_buffer(capacity=state["replay"]["added"], n_envs=1)
             self.replay.load_state_dict(state["replay"])
+
+
+def _measure(batch: Batch, agent: Agent) -> None:
+    """Add recorded steps to an agent's statistics. Their episodes are not those that it may be in the middle of."""
+    agent.measure_observations(tree_map(lambda column: column.to(agent.device), batch.obs))
+    if agent.reward_size is not None:
+        own = LargestReward(agent.config.gamma)
+        own.update(batch.reward, batch.terminated | batch.truncated)
+        with agent.keeping_values():
+            agent.reward_size.include(own.records)
+    agent.alarms.note_rewards(batch.reward)
 
 
 def as_batch(demonstrations: Demonstrations, observations: Converter, actions: Converter) -> Batch:

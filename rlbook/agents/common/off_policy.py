@@ -147,5 +147,7 @@ class OffPolicyAgent(Agent):
         if not follows:
             self.start_source(loop)
         self.record(tally)
+        self.features.hide_unmeasured()
         with self.random.own_torch_state():
-            self.history.add_metrics(self.learn_from(batch), elapsed(self))
+            self.history.add_metrics(self.measure_and_learn(batch), elapsed(self))
+        self.alarms.check(self)

@@ -12,6 +12,7 @@ from rlbook.agents.common.config import Config, refused, setting
 from rlbook.agents.common.data_set import DataSet
 from rlbook.experience import Demonstrations, ReplayBuffer
 from rlbook.experience.environments import EnvSource
+from rlbook.spaces.trees import tree_map
 
 _NO_ENVS = "it takes no steps while it learns"
 
@@ -69,7 +70,9 @@ class OfflineAgent(Agent):
             name = type(self).__name__
             raise ValueError(f"{name} needs data= to learn: a Demonstrations, or the path of their file")
         with self.random.own_torch_state():
-            metrics = self.run_update(self.data.replay.sample(self.config.batch_size))
+            sample = self.data.replay.sample(self.config.batch_size)
+            metrics = self.run_update(sample)
+        self.alarms.note_observations(tree_map(lambda column: column[None], sample.obs))
         self.history.add_metrics(metrics, self.updates)
 
     def restore(self, path: FilePath, **overrides: Any) -> Self:

@@ -11,12 +11,11 @@ from rlbook import checks, pg
 from rlbook.agents.common.agent import Agent
 from rlbook.agents.common.config import Config, flag, one_of, optional, scheduled, setting, weight
 from rlbook.agents.common.policies import StochasticPolicy
-from rlbook.agents.common.sources import EnvRunner, OwnLoop
 from rlbook.experience import Batch, masked
 from rlbook.nn import ActionHead, Adam, Distribution, start_orthogonal
 from rlbook.nn.features import Features
 from rlbook.nn.heads import BOX_DISTRIBUTIONS
-from rlbook.nn.normalisers import ObservationNormaliser, ReturnScale
+from rlbook.nn.normalisers import ReturnScale
 from rlbook.nn.optimisers import Optimiser
 from rlbook.returns import gae
 from rlbook.schedules import Schedule
@@ -41,8 +40,6 @@ class OnPolicyConfig(Config):
     state_dependent_std: bool = setting(
         False, flag, "the network gives σ, and not one parameter for all states"
     )
-    norm_obs: bool = setting(False, flag, "standardise observed numbers by their running mean and variance")
-    norm_reward: bool = setting(False, flag, "divide rewards by the running size of their discounted sums")
 
 
 class Rollout(NamedTuple):
@@ -131,11 +128,6 @@ class OnPolicyAgent(Agent):
 
     def build(self) -> None:
         config = self.config
-        if config.norm_obs and config.obs_scale:
-            raise ValueError("norm_obs finds each feature's scale itself: drop it, or pass obs_scale=()")
-        if config.norm_obs:
-            self.features.normaliser = ObservationNormaliser(self.observations.empty(1))
-        self.return_scale = ReturnScale(config.gamma).to(self.device) if config.norm_reward else None
         head = ActionHead(
             self.action_space, config.distribution, config.state_dependent_std, config.log_std_init
         )
@@ -171,7 +163,7 @@ class OnPolicyAgent(Agent):
         value = self.model.value(features, extras.get("memory")).reshape(-1, length).T
         next_value = self.model.value(next_features, extras.get("next_memory")).reshape(-1, length).T
 
-        reward = self.reward_factor() * self._clipped(batch.reward)
+        reward = self.units.factor * self._clipped(batch.reward)
         advantage = gae(
             reward, value, next_value, batch.terminated, batch.truncated, self.config.gamma, gae_lambda
         )
@@ -206,29 +198,20 @@ class OnPolicyAgent(Agent):
         return {"loss": loss, "grad_norm": grad_norm, "explained_variance": explained_variance, **metrics}
 
     def learn_from(self, batch: Batch) -> Mapping[str, float]:
-        if self.return_scale is not None:
-            self.return_scale.update(
-                self._clipped(batch.reward), batch.terminated | batch.truncated, self.ranks
-            )
         metrics = self.run_update(batch)
-        # The statistics move only now, so that the policy has learned from the features that it acted on.
-        if self.features.normaliser is not None:
-            self.features.normaliser.update(batch.obs, self.ranks)
         means = self.ranks.mean(torch.tensor(list(metrics.values()), dtype=torch.float64))
         return dict(zip(metrics, means.tolist(), strict=True))
 
-    def reward_factor(self) -> float:
-        """Return what rewards are multiplied by for learning."""
-        return self.config.reward_scale / (1.0 if self.return_scale is None else self.return_scale.size())
+    def new_reward_size(self) -> ReturnScale:
+        """The critic's targets are mostly rewards, and not its own old values, so their scale is free to drift."""
+        return ReturnScale(self.config.gamma)
+
+    def measure_rewards(self, batch: Batch) -> None:
+        super().measure_rewards(batch._replace(reward=self._clipped(batch.reward)))
 
     def _clipped(self, reward: Tensor) -> Tensor:
         limit = self.config.reward_clip
         return reward if limit is None else reward.clamp(-limit, limit)
-
-    def start_source(self, source: EnvRunner | OwnLoop | None) -> None:
-        super().start_source(source)
-        if self.return_scale is not None:
-            self.return_scale.forget()
 
     # Looking at what it has learned
 
@@ -243,4 +226,4 @@ class OnPolicyAgent(Agent):
     @torch.no_grad()
     def value(self, obs: Any, *, mask: Any = None) -> float:
         """Return the critic's estimate, in the environment's reward units. It has no need of a `mask`."""
-        return self.model.value(self.encode(obs), self._memory).item() / self.reward_factor()
+        return self.model.value(self.encode(obs), self._memory).item() / self.units.factor

@@ -24,34 +24,31 @@ _CONTROL = {
     "batch_size": 256,
     "target_update_interval": 8,
     "tau": 0.1,
-    "reward_scale": 0.05,
 }
-_BALANCE = {**_CONTROL, "n_steps": 5, "obs_scale": (0.5, 1.0, 0.1, 1.0)}
-_BRIEF_BALANCE = {**_BALANCE, "total_steps": 40_000, "batch_size": 128}
+_BALANCE = {**_CONTROL, "n_steps": 5}
+_POLE_SCALES = {"reward_scale": 0.05, "obs_scale": (0.5, 1.0, 0.1, 1.0)}
+_BRIEF_BALANCE = {**_BALANCE, **_POLE_SCALES, "total_steps": 40_000, "batch_size": 128}
 # The papers' κ, which suits the mean and makes the spread too narrow.
 _QUANTILE_BALANCE = {**_BRIEF_BALANCE, "n_quantiles": 8, "kappa": 1.0}
-_POLE = {"hidden": (64,), "reward_scale": 0.05, "obs_scale": (0.5, 1.0, 0.1, 1.0)}
-_SWING = {
-    "train_freq": 1,
-    "learning_rate": Linear(5e-3, 1e-3),
-    "reward_scale": 0.1,
-    "initial_ent_coef": 0.5,
-    "tau": 0.05,
-}
+_POLE = {"hidden": (64,), **_POLE_SCALES}
+_SWING = {"train_freq": 1, "learning_rate": Linear(5e-3, 1e-3), "tau": 0.05}
 _LONG_ROLLOUTS = {
     "total_steps": 999_424,
     "n_envs": 16,
     "n_steps": 256,
     "learning_rate": Linear(1e-3, 0.0),
-    "norm_obs": True,
-    "norm_reward": True,
 }
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "DQN": {
         "GridWorld": _GRID,
         "CartPole-v1": _BALANCE,
-        "Acrobot-v1": {**_CONTROL, "n_steps": 3, "obs_scale": (1.0, 1.0, 1.0, 1.0, 4.0, 8.0)},
+        "Acrobot-v1": {
+            **_CONTROL,
+            "n_steps": 3,
+            "reward_scale": 0.05,
+            "obs_scale": (1.0, 1.0, 1.0, 1.0, 4.0, 8.0),
+        },
         "LunarLander-v3": {
             **_BATCHED,
             "total_steps": 100_000,
@@ -65,6 +62,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "n_steps": 3,
             "dueling": True,
             "gamma": 0.995,
+            "norm_obs": False,
             "reward_scale": 0.05,
         },
         "MinAtar/Breakout-v0": {
@@ -75,6 +73,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "epsilon": Linear(1.0, 0.1, 0.2),
             "learning_starts": 5000,
             "target_update_interval": 1000,
+            "norm_reward": False,
             "n_steps": 3,
         },
     },
@@ -82,8 +81,9 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "GridWorld": _GRID,
         "CartPole-v1": {**_BRIEF_BALANCE, "reward_scale": 1.0, "v_min": 0.0, "v_max": 100.0},
     },
-    "QRDQN": {"GridWorld": _GRID, "CartPole-v1": {**_QUANTILE_BALANCE, "n_steps": 10}},
-    "IQN": {"GridWorld": _GRID, "CartPole-v1": _QUANTILE_BALANCE},
+    # With κ = 0, steps that are already learned give gradients of full size, and their noise drowns out rare states.
+    "QRDQN": {"GridWorld": {**_GRID, "kappa": 0.1}, "CartPole-v1": {**_QUANTILE_BALANCE, "n_steps": 10}},
+    "IQN": {"GridWorld": {**_GRID, "kappa": 0.3}, "CartPole-v1": _QUANTILE_BALANCE},
     "FQF": {"GridWorld": _GRID, "CartPole-v1": _QUANTILE_BALANCE},
     "SoftQ": {
         "GridWorld": {**_GRID, "double": False},
@@ -111,6 +111,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "gamma": 0.97,
             "batch_size": 128,
             "n_steps": 3,
+            "reward_scale": 0.05,
             "obs_scale": (1.0, 1.0, 4.0),
         },
     },
@@ -124,8 +125,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "n_steps": 5,
             "target_every": 1,
             "tau": 0.1,
-            "reward_scale": 0.05,
-            "obs_scale": (0.5, 1.0, 0.1, 1.0),
+            **_POLE_SCALES,
         },
     },
     "REINFORCE": {
@@ -158,12 +158,12 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "n_epochs": 5,
             "learning_rate": 3e-3,
         },
+        # The cart takes hundreds of steps to drift off the track, so a γ below 0.99 hardly sees it coming.
         "CartPole-v1": {
             "total_steps": 49_152,
-            "gamma": 0.98,
             "gae_lambda": 0.9,
+            "ent_coef": 0.01,
             "learning_rate": Linear(2e-3, 0.0),
-            "reward_scale": 0.1,
         },
         "Pendulum-v1": {
             "total_steps": 122_880,
@@ -172,21 +172,13 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "gamma": 0.95,
             "gae_lambda": 0.9,
             "learning_rate": Linear(2e-3, 0.0),
-            "norm_obs": True,
-            "norm_reward": True,
             "log_std_init": -0.5,
         },
         "LunarLander-v3": {**_LONG_ROLLOUTS, "gamma": 0.999, "gae_lambda": 0.98, "ent_coef": 0.01},
         "Hopper-v5": {**_LONG_ROLLOUTS, "log_std_init": -0.5},
     },
     "SAC": {
-        "Pendulum-v1": {
-            **_SWING,
-            "total_steps": 6000,
-            "n_envs": 2,
-            "gamma": 0.98,
-            "obs_scale": (1.0, 1.0, 4.0),
-        },
+        "Pendulum-v1": {**_SWING, "total_steps": 6000, "n_envs": 2, "gamma": 0.98},
         "Hopper-v5": {
             "total_steps": 300_000,
             "n_envs": 2,
@@ -200,6 +192,9 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "obs_scale": (0.5, 0.1, 0.3, 0.3, 0.6, 1.5, 1.0, 1.5, 2.0, 2.0, 5.0),
         },
     },
+    "TD3": {
+        "Pendulum-v1": {"total_steps": 10_000, "n_envs": 2, "gamma": 0.98, "tau": 0.05, "action_noise": 0.2},
+    },
     "RecurrentSAC": {
         # For envs.hidden_velocity. The angle changes little in a step, so it is magnified for the LSTM.
         "Pendulum-v1": {
@@ -208,6 +203,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "n_envs": 5,
             "gamma": 0.97,
             "batch_size": 32,
+            "reward_scale": 0.1,
+            "initial_ent_coef": 0.5,
             "obs_scale": (0.25, 0.25),
         },
         "Recall": {

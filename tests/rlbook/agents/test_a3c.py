@@ -26,7 +26,7 @@ from rlbook.training import WorkerError, Workers
 
 
 def test_gradients_do_not_pile_up_and_workers_share_weights_and_statistics():
-    shared = Shared([(torch.zeros(1), torch.ones(1))], torch.zeros(2, dtype=torch.int64), torch.zeros(2))
+    shared = Shared([(torch.zeros(1), torch.ones(1))], [], torch.zeros(2, dtype=torch.int64), torch.zeros(2))
     own = [nn.Parameter(torch.full((1,), 9.0)) for _ in range(2)]
     first, second = (SharedRMSprop([own[k]], lr=1, eps=0, shared=shared, number=k) for k in range(2))
     second.pull()

@@ -144,7 +144,8 @@ def test_progress_follows_total_steps(make, cart_pole):
     ]
     assert max(abs(optimiser.param_groups[0]["lr"] - rate) for optimiser in optimisers) < 1e-9
     assert agent.learn() is agent.history
-    agent.learn()
+    with pytest.warns(rlbook.agents.TrainingWarning, match="nothing to do"):
+        agent.learn()
     assert elapsed(agent) == 160
     agent.learn(40)
     assert (elapsed(agent), agent.progress) == (200, 1)

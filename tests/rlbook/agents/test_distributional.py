@@ -68,7 +68,7 @@ def test_fqf_moves_an_edge_to_where_the_return_jumps():
 
 def test_c51_says_when_its_range_is_too_narrow_and_keeps_it_on_loading(tmp_path):
     with pytest.raises(ValueError, match=r"mean is 50.*Widen v_min=-10 and v_max=10"):
-        play(rlbook.C51(BANDIT, **BRIEF), lambda action, turn: 50.0, 120)
+        play(rlbook.C51(BANDIT, **BRIEF, norm_reward=False), lambda action, turn: 50.0, 120)
     agent = rlbook.C51(BANDIT, **BRIEF, v_max=10)
     with pytest.warns(RuntimeWarning, match="mean is 50.*Widen v_min=-10 and v_max=10") as caught:
         play(agent, lambda action, turn: 50.0, 120)

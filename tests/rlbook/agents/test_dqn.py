@@ -166,7 +166,14 @@ def test_an_episode_abandoned_in_a_loop_of_your_own_is_not_joined_to_the_next():
 
 def test_a_refused_update_leaves_running_statistics_alone():
     pair = spaces.Box(-np.inf, np.inf, (2,)), spaces.Discrete(2)
-    agent = rlbook.DQN(pair, network=lambda shape, size: nn.BatchNorm1d(2), learning_starts=0, train_freq=1)
+    agent = rlbook.DQN(
+        pair,
+        network=lambda shape, size: nn.BatchNorm1d(2),
+        learning_starts=0,
+        train_freq=1,
+        norm_obs=False,
+        norm_reward=False,
+    )
     before = agent.q_values([1, 2])
     with pytest.raises(FloatingPointError):
         agent.observe([3e38, 3e38], 0, 1e30, [0, 0], True, False)

@@ -29,14 +29,14 @@ def random_play(env, episodes):
 @pytest.mark.parametrize(
     ("settings", "value", "odds"),
     [
-        ({"beta": 0.1}, 7, np.exp(1)),  # dividing by beta would give other odds
-        ({"beta": 0.1, "expectile": 0.5}, 5, np.exp(1)),
-        ({"beta": 0.2, "max_weight": 0.5}, 7, 0.5 / np.exp(-1.4)),
+        ({"beta": 1}, 7, np.exp(1)),  # dividing by beta would give other odds
+        ({"beta": 1, "expectile": 0.5}, 5, np.exp(1)),
+        ({"beta": 2, "max_weight": 0.5}, 7, 0.5 / np.exp(-1.4)),
         ({"beta": 0}, 7, 1),
     ],
 )
 def test_the_value_is_the_expectile_and_the_policy_is_the_weighted_data(one_step, settings, value, odds):
-    """Two actions pay 0 and 10. A third would pay 99, and was never tried."""
+    """Two actions pay 0 and 10. A third would pay 99, and was never tried. Advantages are shares of the 10."""
     env = one_step(spaces.Discrete(3), [0, 10, 99].__getitem__)
     agent = rlbook.IQL(
         env, in_turn(env, [0, 1]), total_steps=500, **BRISK | {"learning_rate": Linear(0.03, 0)}, **settings
@@ -49,7 +49,7 @@ def test_the_value_is_the_expectile_and_the_policy_is_the_weighted_data(one_step
 
 def test_a_continuous_policy_is_the_weighted_mean_of_the_recorded_actions(one_step):
     env = one_step(spaces.Box(0, 4), lambda action: action[0] / 2)
-    agent = rlbook.IQL(env, in_turn(env, np.float32([[1], [3]])), total_steps=500, beta=1, **BRISK)
+    agent = rlbook.IQL(env, in_turn(env, np.float32([[1], [3]])), total_steps=500, beta=1.5, **BRISK)
     agent.learn()
     assert agent.value(0) == pytest.approx(0.5 + 0.7, abs=0.02)
     assert agent.act(0)[0] == pytest.approx((1 + 3 * np.e) / (1 + np.e), abs=0.05)

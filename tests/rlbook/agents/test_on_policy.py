@@ -46,6 +46,9 @@ def identity(in_shape, out_size):
     return layer
 
 
+RAW = {"norm_obs": False, "norm_reward": False}  # for sums that are worked out by hand
+
+
 def spy(monkeypatch, owner, name):
     """The arguments and result of every call."""
     calls, real = [], getattr(owner, name)
@@ -71,7 +74,7 @@ def spy(monkeypatch, owner, name):
 @pytest.mark.parametrize("kind", [rlbook.A2C, rlbook.PPO])
 def test_targets_with_a_critic_of_your_own(kind, cut, settings, targets, monkeypatch):
     env, given = Script([1, 2, 4], [10, 100], cut=cut), {"gamma": 0.5, "gae_lambda": 1, **settings}
-    agent = kind(env, n_envs=2, n_steps=3, value_network=identity, **given)
+    agent = kind(env, n_envs=2, n_steps=3, value_network=identity, **RAW, **given)
     calls = spy(monkeypatch, agent, "rollout")
     agent.learn(6)
     rollout = calls[0][-1]
@@ -83,7 +86,7 @@ def test_targets_with_a_critic_of_your_own(kind, cut, settings, targets, monkeyp
 def test_reinforce_weights_actions_by_whole_returns(baseline, weights, monkeypatch):
     calls = spy(monkeypatch, pg, "policy_gradient_loss")
     rlbook.REINFORCE(
-        Script([1, 2, 4], [10, 100]), gamma=0.5, baseline=baseline, value_network=identity
+        Script([1, 2, 4], [10, 100]), gamma=0.5, baseline=baseline, value_network=identity, **RAW
     ).learn(1)
     assert calls[0][1].tolist() == weights
 
@@ -145,7 +148,7 @@ def test_per_dimension_clipping_averages_the_entropy(per_dimension, share):
 
 def test_the_kl_stop_ends_the_epochs_early():
     free, stopped = (
-        rlbook.PPO("CartPole-v1", n_steps=16, learning_rate=0.01, target_kl=kl).learn(1).latest()
+        rlbook.PPO("CartPole-v1", n_steps=16, learning_rate=0.01, target_kl=kl, **RAW).learn(1).latest()
         for kl in (None, 1e-3)
     )
     assert free["updates"] == 10 > stopped["updates"] >= 1
@@ -192,7 +195,9 @@ class RunningSum(nn.LSTM):
 def test_memory_lines_up_when_acting_and_in_replay(sequence_length, monkeypatch):
     env = Script([1, 2, 5], [10, 20, 30, 7], cut=True)
     sizes = {"n_envs": 2, "n_steps": 4, "lstm_hidden_size": 1, "sequence_length": sequence_length}
-    agent = rlbook.RecurrentPPO(env, value_network=identity, learning_rate=0, gamma=1, gae_lambda=0, **sizes)
+    agent = rlbook.RecurrentPPO(
+        env, value_network=identity, learning_rate=0, gamma=1, gae_lambda=0, **RAW, **sizes
+    )
     agent.model.critic.lstm = RunningSum(1, 1)
     agent.model.critic.last.load_state_dict({"weight": torch.tensor([[0.0, 1.0]]), "bias": torch.zeros(1)})
     calls = spy(monkeypatch, agent, "rollout")

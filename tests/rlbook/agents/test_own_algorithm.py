@@ -13,7 +13,7 @@ from rlbook.agents import OffPolicyAgent, OffPolicyConfig, Policy, scheduled, se
 from rlbook.nn import Adam
 from rlbook.schedules import Linear
 
-QUICK = {"learning_starts": 8, "batch_size": 4, "train_freq": 4, "total_steps": 40}
+QUICK = {"learning_starts": 8, "batch_size": 4, "train_freq": 4, "total_steps": 40, "norm_obs": False}
 
 
 class Noting(Policy):

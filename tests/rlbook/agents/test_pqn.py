@@ -32,7 +32,9 @@ SPACES = spaces.Box(-np.inf, np.inf, (2,)), spaces.Discrete(2)
 )
 def test_targets_by_hand(terminated, truncated, wanted):
     """The observations are the action values. A second env has everything doubled."""
-    agent = rlbook.PQN(SPACES, network=lambda shape, size: nn.Linear(2, 2), gamma=0.9, q_lambda=0.5)
+    agent = rlbook.PQN(
+        SPACES, network=lambda shape, size: nn.Linear(2, 2), gamma=0.9, q_lambda=0.5, norm_obs=False
+    )
     agent.q_network.load_state_dict({"weight": torch.eye(2), "bias": torch.zeros(2)})
     envs = torch.tensor([1.0, 2.0])
     next_q = torch.tensor([[10.0, 0], [-5, 20], [30, 29]])[:, None] * envs[:, None]

@@ -92,7 +92,9 @@ def test_it_learns_a_mixed_action_and_its_temperature_holds_the_entropy(one_step
         numbers = np.concatenate([action["aim"][:, 0], *map(np.ravel, action["keys"]), action["zoom"]])
         return -np.square(numbers - [1, 3, 1, 0, -1, -7.5]).sum()
 
-    agent = rlbook.SAC(one_step(MIXED, pay), total_steps=6000, target_entropy=-1, **BRISK)
+    agent = rlbook.SAC(
+        one_step(MIXED, pay), total_steps=6000, target_entropy=-1, initial_ent_coef=0.1, **BRISK
+    )
     assert agent.learn()["entropy"].values[-5:].mean() == pytest.approx(-1, abs=0.3)
     assert pay(agent.act(0)) > -0.1
 
@@ -124,7 +126,7 @@ def test_targets_use_the_lower_target_critic_which_follows_by_tau():
 
 
 def test_the_temperature_survives_a_checkpoint_and_still_learns(tmp_path):
-    agent = rlbook.SAC("Pendulum-v1", learning_starts=10, batch_size=8)
+    agent = rlbook.SAC("Pendulum-v1", learning_starts=10, batch_size=8, initial_ent_coef=0.1)
     agent.learn(20)
     agent.save(tmp_path / "agent.pt", replay=True)
     loaded = rlbook.load(tmp_path / "agent.pt")
@@ -144,8 +146,8 @@ def test_nothing_is_trained_until_the_buffer_holds_a_whole_sequence():
 @pytest.mark.parametrize(
     ("kind", "continuous", "steps"),
     [
-        (rlbook.SAC, True, 2400),
-        (partial(rlbook.RecurrentSAC, burn_in=1, train_window=10, batch_size=32), False, 1200),
+        (rlbook.SAC, True, 4000),
+        (partial(rlbook.RecurrentSAC, burn_in=1, train_window=10, batch_size=32), False, 2000),
     ],
 )
 def test_the_probes(kind, continuous, steps, harder_probes):

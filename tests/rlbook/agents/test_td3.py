@@ -75,7 +75,7 @@ def test_the_actor_follows_only_the_first_critic():
 
 
 def test_the_actor_and_the_targets_move_at_every_second_update():
-    agent = rlbook.TD3("Pendulum-v1", learning_starts=10, batch_size=4, tau=0.25)
+    agent = rlbook.TD3("Pendulum-v1", learning_starts=10, batch_size=4, tau=0.25, norm_reward=False)
     agent.learn(9)
     networks = agent.critics, agent.actor, agent.target_critics, agent.target_actor
     for update in range(1, 5):

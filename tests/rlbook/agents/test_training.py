@@ -109,7 +109,7 @@ def test_ctrl_c_leaves_the_agent_usable(presses, tmp_path):
 )
 def test_a_nan_stops_training_before_it_reaches_the_weights(spoil, message):
     calls = iter(range(10**6))
-    agent = quick(lambda: spoil(gymnasium.make("CartPole-v1"), lambda: next(calls) == 41))
+    agent = quick(lambda: spoil(gymnasium.make("CartPole-v1"), lambda: next(calls) == 41), reward_scale=1)
     with pytest.raises(FloatingPointError, match=message):
         agent.learn(2000)
     assert all(tensor.isfinite().all() for tensor in agent.histograms().values())

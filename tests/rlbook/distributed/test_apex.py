@@ -88,7 +88,12 @@ def test_a_loop_of_your_own_keeps_the_ends_of_its_episodes():
 
 def scene_first_priorities(ranks, _):
     agent = rlbook.ApeX(
-        GridWorld("4x4"), seed=ranks.rank, learning_starts=10_000, priority_alpha=1, gamma=0.9
+        GridWorld("4x4"),
+        seed=ranks.rank,
+        learning_starts=10_000,
+        priority_alpha=1,
+        gamma=0.9,
+        norm_reward=False,
     )
     agent.join(ranks).learn(300)
     if ranks.rank == 0:

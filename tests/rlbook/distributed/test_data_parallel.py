@@ -18,7 +18,7 @@ from rlbook.spaces.trees import tree_map
 
 RANKS = 2
 SMALL = {"n_envs": 2, "n_steps": 16, "n_epochs": 3, "hidden": (16,)}
-EVERYTHING = {"norm_obs": True, "norm_reward": True, "ent_coef": 0.01, "clip_range_vf": 0.1}
+EVERYTHING = {"ent_coef": 0.01, "clip_range_vf": 0.1}
 
 
 def state(agent):
@@ -38,7 +38,7 @@ def same_data(ranks, env, **settings):
             batch, _ = whole.collect()
         batch.reward[:, 2:] *= 3  # so that the ranks' own statistics are far from the shared ones
         own = Batch(*(tree_map(lambda x: x.chunk(2, dim=1)[ranks.rank], field) for field in batch))
-        updates.append((whole.learn_from(batch)["updates"], half.learn_from(own)["updates"]))
+        updates.append((whole.measure_and_learn(batch)["updates"], half.measure_and_learn(own)["updates"]))
     return (state(whole) - state(half)).abs().max(), (state(whole) - start).abs().median(), updates
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 from torch import nn, tensor
 
+from rlbook.experience import Converter
 from rlbook.nn import Recurrent, RMSprop, mlp
 from rlbook.nn.normalisers import Moments, ObservationNormaliser, ReturnScale
 
@@ -31,7 +33,7 @@ def test_moments_match_numpy_however_the_rows_arrive():
 
 def test_only_numbers_are_normalised():
     seen = {"x": tensor([[8.0], [12.0]]), "choice": tensor([0, 3])}
-    normaliser = ObservationNormaliser(seen)
+    normaliser = ObservationNormaliser(Converter(spaces.Dict(x=spaces.Box(0, 9), choice=spaces.Discrete(4))))
     normaliser.update(seen)
     result = normaliser({"x": tensor([[12.0], [1e9]]), "choice": tensor([3, 1])})
     assert (result["x"].tolist(), result["choice"].tolist()) == ([[1], [10]], [3, 1])
