@@ -88,7 +88,10 @@ def serve(connection: Connection) -> None:
                     gymnasium.make(env), lambda obs: int(obs[3] > 0), episodes=2
                 )
                 settings = {**settings, "demonstrations": shown}
-            agent = getattr(rlbook, name)(env, seed=0, **settings)
+            kind = getattr(rlbook, name)
+            # Checkouts differ in whether they normalise by default, and in which agents have the settings.
+            raw = {name: False for name in ("norm_obs", "norm_reward") if hasattr(kind.config_class, name)}
+            agent = kind(env, seed=0, **raw | settings)
             connection.send(weights_of(agent))
             continue
         first_step = agent.steps

@@ -63,6 +63,9 @@ THEIR_NAMES: dict[str, dict[str, Any]] = {
 Callback = Callable[[int], bool]  # given the steps so far, it says whether to stop
 
 
+RAW = {"norm_obs": False, "norm_reward": False}  # as the peers are, with these settings
+
+
 class Ours:
     """An rlbook agent, with its preset or with the Zoo's settings."""
 
@@ -75,7 +78,7 @@ class Ours:
             self.agent = self.kind.preset(ENVS[name], seed=seed)
         else:
             self.agent = self.kind(
-                ENVS[name], seed=seed, total_steps=TOTAL_STEPS[name], **ZOO[name], **OUR_NAMES[name]
+                ENVS[name], seed=seed, total_steps=TOTAL_STEPS[name], **ZOO[name], **OUR_NAMES[name], **RAW
             )
         self.agent.learn(callback=lambda agent: callback(agent.steps))
 
