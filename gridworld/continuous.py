@@ -19,6 +19,8 @@ STRIDE = 0.25  # cells: a move is made in pieces no longer than this, so that it
 GAP = 1e-3  # cells left between the point and a wall that stopped it
 _MAP_SETTINGS = ("max_steps", "rewards", "cells", "wind", "text", "legend")
 
+Point = list[float]  # [x, y] in cells. On just two numbers, plain floats are several times quicker than NumPy
+
 
 class ContinuousGridWorld(gymnasium.Env):
     """A point on a map. An action (x, y), each in [−1, 1], moves it right and down by `speed` times that many cells.
@@ -77,7 +79,7 @@ class ContinuousGridWorld(gymnasium.Env):
         position = self._start() if state is None else self._centre(state)
         if not self._kind(position).can_act:
             raise ValueError(f"an episode cannot start at {_cell(position)}: the agent cannot act there")
-        self.position = position
+        self.position = np.array(position)
         self._steps = 0
         self._terminated = False
         return self._report(position)
@@ -86,43 +88,40 @@ class ContinuousGridWorld(gymnasium.Env):
         """Move. Actions beyond ±1 are clipped. `info` has the "position", and the "state" of the cell that holds it."""
         if self.position is None or self._terminated:
             raise ResetNeeded("no episode is under way: call reset() first, and again when an episode ends")
-        if np.shape(action) != (2,) or not np.isfinite(action).all():
-            raise ValueError(f"an action is two finite numbers, (x, y), not {action!r:.80}")
-        position = self.position.copy()
+        right, down = _clipped(action)
+        position = self.position.tolist()
         rewards = self.grid.layout.rewards
-        if self._kind(position).on_exit:
-            met = [self._kind(position)]
+        if (here := self._kind(position)).on_exit:
+            met = [here]
             blocked = False
         else:
-            wind = self.grid.layout.wind[_cell(position)[1]]
-            met, blocked = self._travel(
-                position, self.speed * np.clip(action, -1, 1).astype(float) - [0, wind]
-            )
+            wind = float(self.grid.layout.wind[_cell(position)[1]])
+            met, blocked = self._travel(position, [self.speed * right, self.speed * down - wind])
         if met and met[-1].to is not None:
-            position = self._start() if met[-1].to == "start" else np.array(met[-1].to[::-1], float)
+            position = self._start() if met[-1].to == "start" else _centre_of(*met[-1].to)
         paid = [cell.reward for cell in met if cell.reward is not None] or [
             rewards["bump" if blocked else "step"]
         ]
-        self.position = position
+        self.position = np.array(position)
         self._terminated = any(cell.terminal for cell in met)
         self._steps += 1
         out_of_time = self.grid.max_steps is not None and self._steps >= self.grid.max_steps
         observation, info = self._report(position)
         return observation, float(sum(paid)), self._terminated, out_of_time and not self._terminated, info
 
-    def _travel(self, position: np.ndarray, move: np.ndarray) -> tuple[list[Cell], bool]:
+    def _travel(self, position: Point, move: list[float]) -> tuple[list[Cell], bool]:
         """Move `position`. Returns the cells whose effects it met, and whether a wall or the edge held it back."""
-        pieces = max(1, math.ceil(np.abs(move).max() / STRIDE))
+        pieces = max(1, math.ceil(max(map(abs, move)) / STRIDE))
         met = []
         blocked = False
         # One axis at a time, so that it cannot slip between walls that touch at a corner.
         for axis in [0, 1] * pieces:
-            before = _cell(position)
+            before = math.floor(position[axis] + 0.5)  # its column, or its row
             position[axis] += move[axis] / pieces
-            if _cell(position) == before:
+            if math.floor(position[axis] + 0.5) == before:
                 continue
             if not self._is_open(*_cell(position)):
-                position[axis] = before[1 - axis] + math.copysign(0.5 - GAP, move[axis])
+                position[axis] = before + math.copysign(0.5 - GAP, move[axis])
                 blocked = True
             elif not (cell := self._kind(position)).on_exit:
                 met.append(cell)
@@ -137,24 +136,38 @@ class ContinuousGridWorld(gymnasium.Env):
             and not self.grid.layout.walls[row, column]
         )
 
-    def _kind(self, position: np.ndarray) -> Cell:
+    def _kind(self, position: Point) -> Cell:
         layout = self.grid.layout
         return layout.kinds.get(layout.symbols[_cell(position)], layout.kinds[FLOOR])
 
-    def _centre(self, state: int) -> np.ndarray:
-        return np.array(self.grid.locate(state)[1::-1], float)
+    def _centre(self, state: int) -> Point:
+        return _centre_of(*self.grid.locate(state)[:2])
 
-    def _start(self) -> np.ndarray:
+    def _start(self) -> Point:
         return self._centre(self.np_random.choice(self.grid.layout.starts))
 
-    def _scaled(self, position: np.ndarray) -> np.ndarray:
-        return (2 * (position + 0.5) / self.shape[::-1] - 1).astype(np.float32)
+    def _scaled(self, position: Point) -> np.ndarray:
+        x, y = position
+        rows, columns = self.shape
+        return np.array([2 * (x + 0.5) / columns - 1, 2 * (y + 0.5) / rows - 1], np.float32)
 
-    def _report(self, position: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    def _report(self, position: Point) -> tuple[np.ndarray, dict[str, Any]]:
         row, column = _cell(position)
-        return self._scaled(position), {"state": row * self.shape[1] + column, "position": position.copy()}
+        return self._scaled(position), {"state": row * self.shape[1] + column, "position": np.array(position)}
 
 
-def _cell(position: np.ndarray) -> tuple[int, int]:
+def _clipped(action: Any) -> list[float]:
+    """An action's two numbers, each held to [−1, 1]."""
+    numbers = np.asarray(action)
+    if numbers.shape != (2,) or not all(np.isfinite(numbers).tolist()):
+        raise ValueError(f"an action is two finite numbers, (x, y), not {action!r:.80}")
+    return [min(max(number, -1.0), 1.0) for number in numbers.tolist()]
+
+
+def _centre_of(row: int, column: int) -> Point:
+    return [float(column), float(row)]
+
+
+def _cell(position: Point) -> tuple[int, int]:
     """The (row, column) that holds a point."""
     return math.floor(position[1] + 0.5), math.floor(position[0] + 0.5)
