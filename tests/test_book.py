@@ -10,7 +10,7 @@ import matplotlib
 import nbformat
 import pytest
 
-from rlbook.exercises import Exercise
+from rlbook.exercises import Exercise, ch29
 from tools import navigation
 
 CHAPTERS = sorted((Path(__file__).parents[1] / "book").glob("*.ipynb"))
@@ -97,6 +97,20 @@ def test_a_chapter_is_stored_as_one_clean_run(chapter):
 
 def test_no_two_exercises_share_a_name_so_any_chapters_can_be_graded_together():
     assert len({name[3:] for name in EXERCISES}) == len(EXERCISES)
+
+
+@pytest.mark.parametrize("spoiled", ["rewards", "potentials"])
+def test_shaping_that_overwrites_its_input_does_not_pass(spoiled):
+    def shaped_rewards(reward, potential, terminated, gamma):
+        reward = reward if spoiled == "rewards" else reward.copy()
+        potential = potential if spoiled == "potentials" else potential.copy()
+        potential[-1] *= not terminated
+        reward += gamma * potential[1:] - potential[:-1]
+        return reward
+
+    verdict = ch29.shaped_rewards.check(shaped_rewards)
+    assert verdict.status == "failed"
+    assert f"the caller's {spoiled}" in verdict.message
 
 
 def test_a_misspelt_diagnosis_is_called_a_typo():

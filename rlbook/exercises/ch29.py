@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rlbook.exercises.checker import Exercise
+from rlbook.exercises.checker import Answer, Exercise, require
 
 
 def _tipping_bonus(distance: int, lap: int, gamma: float) -> float:
@@ -38,6 +38,16 @@ def _shaped_rewards(reward: np.ndarray, potential: np.ndarray, terminated: bool,
     return reward + gamma * after - potential[:-1]
 
 
+def _leaves_its_arrays(answer: Answer) -> None:
+    reward, potential = np.zeros(2), np.ones(3)
+    answer(reward, potential, True, 0.9)
+    require(not reward.any(), "The result is right, but the caller's rewards have been overwritten.")
+    require(
+        (potential == 1).all(),
+        "The result is right, but the caller's potentials have been changed. A slice shares its array's memory.",
+    )
+
+
 shaped_rewards = Exercise(
     "A hint that changes the answer",
     _shaped_rewards,
@@ -54,6 +64,7 @@ shaped_rewards = Exercise(
         ),
         "The next potential is not discounted.": lambda r, p, ends, _: _shaped_rewards(r, p, ends, 1.0),
     },
+    judge=_leaves_its_arrays,
 )
 
 
