@@ -250,6 +250,12 @@ def test_search_lands_on_the_explanation_and_marks_it(visit, query, chapter, wor
     assert is_on_screen(settled(page).locator("article p", has_text=words).locator(".highlighted").first)
 
 
+def test_search_finds_the_guide_to_saving_by_other_libraries_word(visit):
+    page = visit("search.html?q=save model")
+    page.get_by_text("Search finished").wait_for()
+    assert "/docs/agents.html" in page.locator("ul.search li > a").first.get_attribute("href")
+
+
 def test_a_word_far_down_a_page_is_scrolled_to(visit):
     page = visit("book/32_search_and_self_play.html?find=poker")
     assert is_on_screen(page.locator(".highlighted").first)
