@@ -250,10 +250,12 @@ def test_search_lands_on_the_explanation_and_marks_it(visit, query, chapter, wor
     assert is_on_screen(settled(page).locator("article p", has_text=words).locator(".highlighted").first)
 
 
-def test_search_finds_the_guide_to_saving_by_other_libraries_word(visit):
+def test_search_finds_a_section_by_other_forms_of_its_headings_words(visit):
     page = visit("search.html?q=save model")
     page.get_by_text("Search finished").wait_for()
-    assert "/docs/agents.html" in page.locator("ul.search li > a").first.get_attribute("href")
+    first = urlsplit(page.locator("ul.search li > a").first.get_attribute("href"))
+    assert first.path.endswith("/docs/agents.html")
+    assert first.fragment == "saving-and-loading-a-trained-model"
 
 
 def test_a_word_far_down_a_page_is_scrolled_to(visit):

@@ -3,19 +3,36 @@
 
 const inBritish = (query) => query.replace(/[a-z]+/gi, (word) => BRITISH.get(word.toLowerCase()) ?? word);
 
-// The places that explain or define a term whose name has all these stems. Sphinx finds only nearly whole names.
+// The share of a name's words that were sought, or 0 if it lacks any. Sphinx finds only nearly whole names.
+function shareSought(name, stems, words) {
+  // The stemmer alone would take "optimiser" for "optimal".
+  if (![...words].every((word) => name.includes(word.slice(0, Math.max(3, word.length - 3))))) return 0;
+  const stemmer = new Stemmer();
+  const own = splitQuery(name).map((word) => stemmer.stemWord(word));
+  return [...stems].every((stem) => own.includes(stem)) ? stems.size / own.length : 0;
+}
+
+// The places that explain or define a term whose name has all these stems.
 function termsWith(stems, words) {
   const { indexentries, docnames, titles, filenames } = Search._index;
-  const stemmer = new Stemmer();
   return Object.entries(indexentries).flatMap(([name, places]) => {
-    // The stemmer alone would take "optimiser" for "optimal".
-    if (![...words].every((word) => name.includes(word.slice(0, Math.max(3, word.length - 3))))) return [];
-    const own = splitQuery(name).map((word) => stemmer.stemWord(word));
-    if (!stems.size || ![...stems].every((stem) => own.includes(stem))) return [];
-    const score = Scorer.title + (80 * stems.size) / own.length;
+    const share = shareSought(name, stems, words);
+    const score = Scorer.title + 80 * share;
     return places
-      .filter(([, , isMain]) => isMain)
+      .filter(([, , isMain]) => share && isMain)
       .map(([page, id]) => [docnames[page], titles[page], `#${id}`, null, score, filenames[page], "index"]);
+  });
+}
+
+// The sections whose headings have all these stems. They come just before pages with only one word in a heading.
+function sectionsWith(stems, words) {
+  const { alltitles, docnames, titles, filenames } = Search._index;
+  return Object.entries(alltitles).flatMap(([heading, places]) => {
+    const share = shareSought(heading.toLowerCase(), stems, words);
+    const score = Scorer.title + share;
+    return places
+      .filter(([, id]) => share && id)
+      .map(([page, id]) => [docnames[page], `${titles[page]} > ${heading}`, `#${id}`, null, score, filenames[page], "title"]);
   });
 }
 
@@ -40,7 +57,7 @@ function extendSearch() {
     for (const spelling of new Set([query, inBritish(query)])) {
       const parsed = Search._parseQuery(spelling);
       const [, ownStems, , ownWords] = parsed;
-      results.push(...sphinxSearch(...parsed), ...termsWith(ownStems, ownWords));
+      results.push(...sphinxSearch(...parsed), ...termsWith(ownStems, ownWords), ...sectionsWith(ownStems, ownWords));
       ownStems.forEach((stem) => stems.add(stem));
       ownWords.forEach((word) => words.add(word));
     }
