@@ -258,6 +258,15 @@ def test_search_finds_a_section_by_other_forms_of_its_headings_words(visit):
     assert first.fragment == "saving-and-loading-a-trained-model"
 
 
+@pytest.mark.parametrize("setting", ["gae_lambda", "learning_starts"])
+def test_search_for_a_setting_lands_on_its_row(visit, setting):
+    page = visit(f"search.html?q={setting}")
+    page.get_by_text("Search finished").wait_for()
+    page.locator("ul.search li > a").first.click()
+    page.wait_for_url(f"**/api/rlbook.agents.html*Config.{setting}")
+    assert is_on_screen(settled(page).locator("table.settings tr:has(:target) .highlighted").first)
+
+
 def test_a_word_far_down_a_page_is_scrolled_to(visit):
     page = visit("book/32_search_and_self_play.html?find=poker")
     assert is_on_screen(page.locator(".highlighted").first)

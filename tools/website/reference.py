@@ -92,9 +92,15 @@ def _settings(config: type[Config]) -> str:
     for field in dataclasses.fields(config):
         note = field.metadata["note"].replace("*", r"\*")
         takes = allowed(field).replace("a schedule", "a :mod:`schedule <rlbook.schedules>`")
-        rows.append((f"``{field.name}``", f"``{field.default!r}``", f"{note}. *Takes* {takes}."))
-    cells = "\n".join("* - " + "\n  - ".join(row) for row in rows)
+        rows.append((_setting_name(field.name), f"``{field.default!r}``", f"{note}. *Takes* {takes}."))
+    cells = "\n".join("* - " + "\n  - ".join(cell.replace("\n", "\n    ") for cell in row) for row in rows)
     return _directive("list-table::", ":header-rows: 1", ":widths: auto", ":class: settings", body=cells)
+
+
+def _setting_name(name: str) -> str:
+    """A name, after an unseen entry by which search and links reach its row."""
+    entry = _directive(f"py:attribute:: {name}", ":no-typesetting:", ":no-contents-entry:")
+    return f"{entry}\n``{name}``"
 
 
 def _directive(head: str, *options: str, body: str = "") -> str:
