@@ -29,6 +29,7 @@ from rlbook.population.fitting import bytes_needed
 RUNS = 64
 TURNS = 7
 JOB_STEPS = 10_240  # 10,000, rounded up to a round
+MATRIX_PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm")
 
 
 class Work(NamedTuple):
@@ -81,17 +82,23 @@ def take_turns(name: str, work: Work) -> None:
         print(f"{name}, {label}: {np.median(own):,.0f} steps a second, {np.median(gain):.1f}×", flush=True)
 
 
-def share_of_products(work: Work) -> float:
-    """The share of a population's time that goes on matrix products. Profiling slows the rest, so it is timed apart."""
+def share_of_products(group: rlbook.Population, steps: int) -> float:
+    """The share of one turn that goes on matrix products. Profiling slows the rest, so the true share is larger."""
+    with torch.profiler.profile() as profile:
+        began = time.perf_counter()
+        group.learn(steps)
+        seconds = time.perf_counter() - began
+    products = [event for event in profile.key_averages() if event.key in MATRIX_PRODUCTS]
+    return sum(event.self_cpu_time_total for event in products) / 1e6 / seconds
+
+
+def report_products(name: str, work: Work) -> None:
     group = population(work)
     group.learn(work.warm_up)
-    seconds = RUNS * work.turn / rate(group, work.turn, time.perf_counter)
-    with torch.profiler.profile() as profile:
-        group.learn(work.turn)
-    return (
-        sum(event.self_cpu_time_total for event in profile.key_averages() if "mm" in event.key)
-        / 1e6
-        / seconds
+    shares = [share_of_products(group, work.turn) for _ in range(TURNS)]
+    print(
+        f"{name}: matrix products take {np.median(shares):.0%} of the time",
+        f"({min(shares):.0%} to {max(shares):.0%})",
     )
 
 
@@ -167,6 +174,6 @@ if __name__ == "__main__":
             report_gpu(name, work)
         else:
             take_turns(name, work)
-            print(f"{name}: matrix products take {share_of_products(work):.0%} of the time")
+            report_products(name, work)
             if work.kind is rlbook.PPO:
                 whole_job(name, work, arguments.rejax)
