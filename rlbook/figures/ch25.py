@@ -38,7 +38,7 @@ def flow() -> None:
     critic = sheet.box((7, 2.3), (1, 0.6), "critic", ORANGE)
     sheet.path(target)
     sheet.path([sheet.state((8.05, 2.3), "$S, A$", radius=0.27), critic, target[-1]])
-    sheet.text((2.55, 2.48), "$A'$")
+    sheet.text((2.55, 2.48), r"$\mu^-\!(S')$")
     sheet.text((4.4, 2.48), "$y$")
     sheet.arrow((5.5, 2), (6.9, 2), ORANGE, bend=0.4, linewidth=2)
 
