@@ -22,7 +22,9 @@ class A2CConfig(OnPolicyConfig):
     learning_rate: float | Schedule = inherited(Config, "learning_rate", 2e-3)
     max_grad_norm: float = inherited(Config, "max_grad_norm", 100.0)
     n_steps: int = setting(16, checks.count, "steps of each environment in a rollout")
-    gae_lambda: float = setting(1.0, checks.fraction, "1 gives n-step returns, to the end of the rollout")
+    gae_lambda: float = setting(
+        1.0, checks.fraction, "GAE's λ: 1 gives n-step returns, to the end of the rollout"
+    )
     normalize_advantage: bool = setting(False, flag, "standardise the advantages of each rollout")
     rms_prop_eps: float = setting(1e-5, checks.positive, "added to RMSProp's mean square, under the root")
     lstm_hidden_size: int = setting(0, whole, "if above 0, the actor and critic each have an LSTM this wide")

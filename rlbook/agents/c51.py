@@ -29,11 +29,13 @@ class C51Config(DQNConfig):
     learning_rate: float | Schedule = inherited(DQNConfig, "learning_rate", 3e-3)
     reward_scale: float = refused(1.0, _NO_UNITS)
     rescale: bool = refused(False, _NO_UNITS)
-    n_atoms: int = setting(51, partial(checks.count, least=2), "how many returns get a probability")
-    v_min: float = setting(
-        -10.0, checks.number, "the lowest of them: in reward units if given, and else in their measured size"
+    n_atoms: int = setting(
+        51, partial(checks.count, least=2), "how many returns, or atoms, get a probability"
     )
-    v_max: float = setting(10.0, checks.number, "the highest of them")
+    v_min: float = setting(
+        -10.0, checks.number, "the lowest atom: in reward units if given, and else in their measured size"
+    )
+    v_max: float = setting(10.0, checks.number, "the highest atom, in the same units as v_min")
 
     def __post_init__(self) -> None:
         super().__post_init__()

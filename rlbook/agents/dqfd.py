@@ -34,7 +34,9 @@ class DQfDConfig(DQNConfig):
     pretraining_updates: int = setting(
         1000, whole, "updates on the demonstrations alone, before the first step"
     )
-    demonstration_share: float = setting(0.25, checks.fraction, "their share of every later batch")
+    demonstration_share: float = setting(
+        0.25, checks.fraction, "the demonstrations' share of every batch after pretraining"
+    )
     margin: float | str = setting(
         "10%",
         amount(weight),

@@ -41,7 +41,9 @@ class DQNConfig(OffPolicyConfig):
     n_steps: int = setting(1, checks.count, "rewards in each target")
     prioritised: bool = setting(False, flag, "replay steps with large errors more often")
     priority_alpha: float = setting(0.6, checks.fraction, "the power of the error that sets a step's chance")
-    priority_beta: float | Schedule = setting(Linear(0.4, 1.0), scheduled(high=1), "how far to undo that")
+    priority_beta: float | Schedule = setting(
+        Linear(0.4, 1.0), scheduled(high=1), "how far importance weights undo the bias of prioritised replay"
+    )
     rescale: bool = setting(False, flag, "learn about √|Q| in place of Q, for rewards of many sizes")
 
     def scales_rewards(self, given: Collection[str]) -> bool:

@@ -26,7 +26,9 @@ class IQLConfig(OfflineConfig):
     total_steps: int = inherited(OfflineConfig, "total_steps", 5000)
     expectile: float = setting(0.9, checks.fraction, "0.5 values the data's policy, and near 1 its best")
     beta: float = setting(300.0, weight, "an action is cloned with the weight exp(beta × advantage)")
-    max_weight: float = setting(100.0, checks.positive, "those weights are clipped to this")
+    max_weight: float = setting(
+        100.0, checks.positive, "the weight with which an action is cloned is clipped to this"
+    )
     tau: float = setting(0.05, checks.fraction, "how far the target critics move after each update")
 
 

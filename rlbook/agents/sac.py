@@ -45,7 +45,9 @@ class SACConfig(OffPolicyConfig):
         "10%", amount(checks.positive), "where a learned α starts: a reward, or a share of the largest"
     )
     target_entropy: float | None = setting(
-        None, optional(checks.number), "the entropy that a learned α holds"
+        None,
+        optional(checks.number),
+        "the entropy that a learned α holds; None is −1 for each number in an action, plus ln(choices) / 4",
     )
 
 

@@ -39,7 +39,7 @@ class TD3Config(OffPolicyConfig):
     twin_critics: bool = setting(True, flag, "targets use the lower of two critics")
     policy_delay: int = setting(2, checks.count, "updates of the critics for each of the actor")
     target_noise: float = setting(0.2, weight, "σ of the noise that is added to the target's action")
-    target_noise_clip: float = setting(0.5, weight, "that noise is clipped to ± this")
+    target_noise_clip: float = setting(0.5, weight, "the noise in the target's action is clipped to ± this")
 
 
 class TD3(OffPolicyAgent):
