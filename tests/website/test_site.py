@@ -135,6 +135,12 @@ def test_links_lead_to_the_right_entries(site):
     assert "TD3" not in [link.text for link in page.select("pre a.name")]  # the chapter's own class
 
 
+def test_a_name_that_two_terms_share_leads_to_the_chapters_own(site):
+    bandits = targets(article(site / "book/01_bandits.html"), "a.term")
+    assert "../docs/glossary.html#term-prior-and-posterior" in bandits
+    assert "../docs/glossary.html#term-prior" not in bandits
+
+
 def test_every_term_is_marked_where_its_chapter_explains_it(site):
     pages = {
         home: (site / f"{home}.html").read_text("utf-8") for home in {term.home for term in terms.glossary()}
@@ -153,7 +159,7 @@ def test_the_reference_has_types_methods_settings_and_sources(site):
         )
     assert not agents.find(id="rlbook.agents.PPO.minibatches")
     settings = agents.find(id="rlbook.agents.ppo.PPOConfig").find_next("table")
-    rows = {row.td.text: row.text for row in settings.select("tbody tr")}
+    rows = {row.td.text.strip(): row.text for row in settings.select("tbody tr")}
     assert "schedule" in rows["clip_range"]
     assert "schedule" not in rows["n_epochs"]
     assert not [
@@ -235,6 +241,9 @@ def test_a_fold_opens_with_a_click(visit, fold):
         ("behavior cloning", "14", "set of labelled examples"),
         ("maximization bias", "05", "selects for luck"),
         ("GAE", "16", "discounted sum of TD errors"),
+        ("epsilon greedy", "01", "throws the scores away"),
+        ("prioritized experience replay", "10", "by lottery"),
+        ("PER", "10", "by lottery"),
         ("Riccati", "31", "Repeating those two equations"),
         ("lagoon", "29", "boat-racing game"),
     ],
@@ -250,12 +259,31 @@ def test_search_lands_on_the_explanation_and_marks_it(visit, query, chapter, wor
     assert is_on_screen(settled(page).locator("article p", has_text=words).locator(".highlighted").first)
 
 
-def test_search_finds_a_section_by_other_forms_of_its_headings_words(visit):
-    page = visit("search.html?q=save model")
+@pytest.mark.parametrize(
+    ("query", "place"),
+    [
+        ("save model", "docs/agents.html#saving-and-loading-a-trained-model"),
+        ("resume training", "docs/agents.html#resuming-training"),
+        ("my agent is not learning", "docs/agents.html#checking-an-agent-that-is-not-learning"),
+        ("learning rate schedule", "docs/agents.html#schedules-for-the-learning-rate-and-other-settings"),
+        ("custom environment", "docs/own-environment.html#write-a-custom-environment"),
+        ("own environment", "docs/own-environment.html#"),
+        ("gamma", "book/02_markov_decision_processes.html#term-discount-factor"),
+        ("on-policy vs off-policy", "book/04_monte_carlo.html#term-behaviour-policy"),
+        ("evaluate", "api/rlbook.training.html#rlbook.training.evaluate"),
+    ],
+)
+def test_the_first_result_of_a_search_is_the_answer(visit, query, place):
+    page = visit(f"search.html?q={query}")
     page.get_by_text("Search finished").wait_for()
     first = urlsplit(page.locator("ul.search li > a").first.get_attribute("href"))
-    assert first.path.endswith("/docs/agents.html")
-    assert first.fragment == "saving-and-loading-a-trained-model"
+    assert f"{first.path}#{first.fragment}".endswith(place)
+
+
+def test_an_excerpt_is_from_the_article_and_not_from_its_menus(visit):
+    page = visit("search.html?q=own environment")  # which is in a title, and so in that page's menus too
+    excerpt = page.locator("ul.search li").first.locator("p.context").inner_text()
+    assert excerpt.startswith("Your own environment This page goes")
 
 
 @pytest.mark.parametrize("setting", ["gae_lambda", "learning_starts"])
@@ -292,6 +320,21 @@ def test_on_a_phone_an_equation_fits_or_says_that_it_does_not(visit, chapter):
     )
     assert all(width > 150 for width in moved)  # a short formula stays in its sentence
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.parametrize("address", ["index.html", "book/00_start_here.html"])
+def test_a_film_waits_for_a_reader_who_wants_less_motion_and_can_be_stopped(visit, address):
+    page = visit(address, reduced_motion="reduce")
+    film, still = page.locator("img:has(+ canvas)").first, page.locator("canvas.still").first
+    size = still.bounding_box()
+    assert not film.is_visible()
+    page.get_by_role("button", name="Play").first.click()
+    film.evaluate("film => film.decode()")
+    assert film.bounding_box()["height"] == pytest.approx(size["height"], abs=1)
+    assert not still.is_visible()
+    page.get_by_role("button", name="Stop").click()
+    assert still.is_visible()
+    assert not film.is_visible()
 
 
 def test_on_a_phone_a_figure_opens_at_its_full_size(visit):

@@ -40,6 +40,7 @@ html_theme_options = {
 }
 html_context = {"default_mode": "auto"}  # light or dark, as the reader's system is
 html_copy_source = False
+html_scaled_image_link = False  # book.js enlarges a picture without leaving the page
 html_static_path = ["static"]
 html_css_files = ["book.css"]
 html_js_files = ["spellings.js", ("search.js", {"defer": "defer"}), "book.js"]

@@ -73,7 +73,8 @@ def allowed(field: dataclasses.Field) -> str:
     wrong_values = [-1, "?"] if str in kinds else [-1]
     phrases = [_demand(field, wrong) for wrong in wrong_values]
     phrases += ["a schedule"] * (Schedule in kinds) + ["None"] * (NoneType in kinds)
-    return "; or ".join(dict.fromkeys(phrases))
+    takes = "; or ".join(dict.fromkeys(phrases))
+    return takes.replace("numbers", "whole numbers") if int in kinds and ... in kinds else takes
 
 
 def _demand(field: dataclasses.Field, wrong: Any) -> str:
@@ -82,6 +83,7 @@ def _demand(field: dataclasses.Field, wrong: Any) -> str:
     except ValueError as error:
         phrase = re.sub(rf"^{field.name} must (be )?|, not \S+$| for this agent.*", "", str(error))
         phrase = re.sub(r"^above", "a number above", phrase.removeprefix("a number, or "))
+        phrase = re.sub(r"^one of (?!.*,)", "", phrase)  # there is only one
         return re.sub(r"^stay ", "only ", phrase)
     return "any number"
 

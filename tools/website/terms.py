@@ -19,44 +19,12 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 GLOSSARY, BIBLIOGRAPHY = "docs/glossary", "docs/bibliography"
 # These have an everyday sense too, or two senses in the book, so they are linked only where they are in bold.
 AMBIGUOUS = {
-    *(
-        "advantage",
-        "agent",
-        "atom",
-        "attention",
-        "baseline",
-        "belief",
-        "bias",
-        "bootstrap",
-        "branching",
-        "coverage",
-        "damping",
-    ),
-    *("deterministic", "environment", "episode", "features", "gate", "history", "invariant", "loss", "model"),
-    *(
-        "observation",
-        "planning",
-        "policy",
-        "prior",
-        "priority",
-        "probe",
-        "projection",
-        "rank",
-        "return",
-        "reward",
-    ),
-    *(
-        "run",
-        "simulation",
-        "state",
-        "target",
-        "time step",
-        "worker",
-        "actor",
-        "learner",
-        "prediction",
-        "control",
-    ),
+    *("actor", "advantage", "agent", "atom", "attention", "baseline", "belief"),
+    *("bias", "bootstrap", "branching", "control", "coverage", "damping", "deterministic"),
+    *("environment", "episode", "features", "gate", "history", "invariant", "learner"),
+    *("loss", "model", "observation", "planning", "policy", "prediction", "prior"),
+    *("priority", "probe", "projection", "rank", "return", "reward", "run"),
+    *("simulation", "state", "target", "time step", "worker"),
 }
 
 
@@ -77,6 +45,13 @@ class Term:
         """The ways of writing it. "upper confidence bound (UCB)" has two, and so has "actor and critic"."""
         text = re.sub(r" \([a-z ]+\)$", "", self.heading)
         return re.split(r", | and | \(", text.removesuffix(")") if " (" in text else text)
+
+    @property
+    def search_names(self) -> list[str]:
+        """Its names, and what one would type for its Greek letter."""
+        spelled_out = [name.replace("ε", "epsilon").replace("λ", "lambda") for name in self.names]
+        symbols = ["gamma"] if self.heading == "discount factor" else []
+        return list(dict.fromkeys([*self.names, *spelled_out, *symbols]))
 
 
 @cache
@@ -161,7 +136,7 @@ class LinkTerms(SphinxTransform):
 
     def index(self, term: Term, place: nodes.Element) -> None:
         place["ids"].append(term.anchor)
-        entries = [("single", name, place["ids"][0], "main", None) for name in term.names]
+        entries = [("single", name, place["ids"][0], "main", None) for name in term.search_names]
         place += addnodes.index(entries=entries)
 
     def mark_definitions(self) -> None:
@@ -196,7 +171,10 @@ class LinkTerms(SphinxTransform):
         named = [
             (name, term) for term in glossary() for name in term.names if pattern(name).search(everything)
         ]
-        named.sort(key=lambda pair: (-len(pair[0]), pair[1].home != self.page))
+        # Of two terms with one name, a chapter means the one that it explains.
+        own_names = {name for name, term in named if term.home == self.page}
+        named = [(name, term) for name, term in named if term.home == self.page or name not in own_names]
+        named.sort(key=lambda pair: -len(pair[0]))
         for name, term in named:
             self.link_first(name, term, in_bold=True)
         for name, term in named:

@@ -1,4 +1,4 @@
-// Sliders that need no kernel, figures that open at full size, and equations that say when they are cut off.
+// Sliders that need no kernel, films that stop, figures that open at full size, and equations that say when they are cut off.
 "use strict";
 
 function connectSlider(slider) {
@@ -36,9 +36,28 @@ function offerToEnlarge(picture) {
   const button = Object.assign(document.createElement("button"), { className: "enlarge", textContent: "Enlarge" });
   for (const target of [button, picture]) target.addEventListener("click", () => button.hidden || enlarge(picture));
   picture.after(button);
-  const update = () => (button.hidden = picture.clientWidth >= 0.9 * picture.naturalWidth);
+  const update = () => (button.hidden = picture.hidden || picture.clientWidth >= 0.9 * picture.naturalWidth);
   new ResizeObserver(update).observe(picture);
   picture.addEventListener("load", update);
+}
+
+// A GIF cannot be paused, so a copy of its first frame takes its place. It plays again from the start.
+async function offerToStop(film) {
+  await film.decode();
+  const still = Object.assign(document.createElement("canvas"), { role: "img", ariaLabel: film.alt, className: "still" });
+  Object.assign(still, { width: film.naturalWidth, height: film.naturalHeight });
+  still.style.width = `${film.getAttribute("width") ?? film.naturalWidth}px`;
+  still.getContext("2d").drawImage(film, 0, 0);
+  const button = Object.assign(document.createElement("button"), { className: "stop" });
+  const setStopped = (isStopped) => {
+    film.hidden = isStopped;
+    still.hidden = !isStopped;
+    button.textContent = isStopped ? "Play" : "Stop";
+    if (!isStopped) film.src = film.src;
+  };
+  button.addEventListener("click", () => setStopped(!film.hidden));
+  film.after(still, button);
+  setStopped(matchMedia("(prefers-reduced-motion: reduce)").matches);
 }
 
 const isTooWide = (equation) => equation.querySelector("mjx-container")?.offsetWidth > equation.clientWidth + 1;
@@ -76,7 +95,8 @@ async function settle() {
 
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll(".slider").forEach(connectSlider);
-  document.querySelectorAll(".cell_output img").forEach(offerToEnlarge);
+  document.querySelectorAll(".bd-article img").forEach(offerToEnlarge);
+  document.querySelectorAll('.bd-article img:is([src^="data:image/gif"], [src$=".gif"])').forEach(offerToStop);
 });
 window.addEventListener("load", settle);
 window.addEventListener("resize", fitEquations);

@@ -12,28 +12,53 @@ function shareSought(name, stems, words) {
   return [...stems].every((stem) => own.includes(stem)) ? stems.size / own.length : 0;
 }
 
-// The places that explain or define a term whose name has all these stems.
-function termsWith(stems, words) {
+// Whether a text has a phrase of several words. Small words count here, such as "off" and "own", which Sphinx drops.
+function isInside(phrase, text) {
+  const spaced = (words) => ` ${splitQuery(words.toLowerCase()).join(" ")} `;
+  return splitQuery(phrase).length > 1 && spaced(text).includes(spaced(phrase));
+}
+
+// The places that explain or define a term whose name has all these stems. After the sections come terms inside the query.
+function termsWith(stems, words, query) {
   const { indexentries, docnames, titles, filenames } = Search._index;
   return Object.entries(indexentries).flatMap(([name, places]) => {
     const share = shareSought(name, stems, words);
-    const score = Scorer.title + 80 * share;
+    if (!share && !isInside(name, query)) return [];
+    const score = Scorer.title + (share ? 80 * share : 0.01);
     return places
-      .filter(([, , isMain]) => share && isMain)
+      .filter(([, , isMain]) => isMain)
       .map(([page, id]) => [docnames[page], titles[page], `#${id}`, null, score, filenames[page], "index"]);
   });
 }
 
 // The sections whose headings have all these stems. They come just before pages with only one word in a heading.
-function sectionsWith(stems, words) {
+// A page whose title has the very phrase comes before all but a term of that name.
+function sectionsWith(stems, words, query) {
   const { alltitles, docnames, titles, filenames } = Search._index;
   return Object.entries(alltitles).flatMap(([heading, places]) => {
     const share = shareSought(heading.toLowerCase(), stems, words);
-    const score = Scorer.title + share;
-    return places
-      .filter(([, id]) => share && id)
-      .map(([page, id]) => [docnames[page], `${titles[page]} > ${heading}`, `#${id}`, null, score, filenames[page], "title"]);
+    if (!share) return [];
+    return places.map(([page, id]) => {
+      const [title, anchor] = id ? [`${titles[page]} > ${heading}`, `#${id}`] : [heading, ""];
+      const score = Scorer.title + (!id && isInside(query, heading) ? 81 : share);
+      return [docnames[page], title, anchor, null, score, filenames[page], "title"];
+    });
   });
+}
+
+// A function or class with the very name that was sought comes after a term of that name, and before longer terms.
+function promoteExactName(result, query) {
+  const [, name, , kind] = result;
+  const isExact = name.endsWith(`.${query.trim()}`) && /^Python (function|class)/.test(kind);
+  return isExact ? result.with(4, Scorer.title + 70) : result;
+}
+
+// The words for an excerpt: those of the place or else the article, with no menus, imports or TeX.
+function textOf(html, anchor) {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  page.querySelectorAll(".headerlink, .tag_imports, .run-it, script, style").forEach((part) => part.remove());
+  const place = page.getElementById(anchor.slice(1)) ?? page.querySelector(".bd-article");
+  return place.textContent.replace(/\\\(.*?\\\)|\\\[.*?\\\]/gs, "…");
 }
 
 // Keep the best result for each place, and a whole page only if no better result is inside it.
@@ -49,15 +74,15 @@ function withoutRepeats(bestFirst) {
 
 // Code and the titles of papers keep their American spellings, so both are sought. Sphinx wants the best result last.
 function extendSearch() {
-  const textOf = Search.htmlToText;
-  Search.htmlToText = (...page) => textOf(...page).replace(/\\\(.*?\\\)|\\\[.*?\\\]/gs, "…"); // no TeX in excerpts
+  Search.htmlToText = textOf;
   const sphinxSearch = Search._performSearch;
   Search._performSearch = (query, stems, excluded, words) => {
     const results = [];
     for (const spelling of new Set([query, inBritish(query)])) {
       const parsed = Search._parseQuery(spelling);
       const [, ownStems, , ownWords] = parsed;
-      results.push(...sphinxSearch(...parsed), ...termsWith(ownStems, ownWords), ...sectionsWith(ownStems, ownWords));
+      results.push(...sphinxSearch(...parsed).map((result) => promoteExactName(result, query)));
+      results.push(...termsWith(ownStems, ownWords, spelling), ...sectionsWith(ownStems, ownWords, spelling));
       ownStems.forEach((stem) => stems.add(stem));
       ownWords.forEach((word) => words.add(word));
     }
