@@ -208,6 +208,13 @@ def settled(page):
     return page
 
 
+def search(visit, query):
+    """The links that a search gives, best first."""
+    page = visit(f"search.html?q={query}")
+    page.get_by_text("Search finished").wait_for()
+    return page.locator("ul.search li > a")
+
+
 def is_on_screen(element):
     return 0 <= element.bounding_box()["y"] < element.page.viewport_size["height"]
 
@@ -249,9 +256,8 @@ def test_a_fold_opens_with_a_click(visit, fold):
     ],
 )
 def test_search_lands_on_the_explanation_and_marks_it(visit, query, chapter, words):
-    page = visit(f"search.html?q={query}")
-    page.get_by_text("Search finished").wait_for()
-    results = page.locator("ul.search li > a")
+    results = search(visit, query)
+    page = results.page
     assert f"/book/{chapter}_" in results.first.get_attribute("href")
     assert query == "lagoon" or "/docs/glossary.html" in results.nth(1).get_attribute("href")
     results.first.click()
@@ -274,9 +280,7 @@ def test_search_lands_on_the_explanation_and_marks_it(visit, query, chapter, wor
     ],
 )
 def test_the_first_result_of_a_search_is_the_answer(visit, query, place):
-    page = visit(f"search.html?q={query}")
-    page.get_by_text("Search finished").wait_for()
-    first = urlsplit(page.locator("ul.search li > a").first.get_attribute("href"))
+    first = urlsplit(search(visit, query).first.get_attribute("href"))
     assert f"{first.path}#{first.fragment}".endswith(place)
 
 
@@ -288,9 +292,9 @@ def test_an_excerpt_is_from_the_article_and_not_from_its_menus(visit):
 
 @pytest.mark.parametrize("setting", ["gae_lambda", "learning_starts"])
 def test_search_for_a_setting_lands_on_its_row(visit, setting):
-    page = visit(f"search.html?q={setting}")
-    page.get_by_text("Search finished").wait_for()
-    page.locator("ul.search li > a").first.click()
+    results = search(visit, setting)
+    page = results.page
+    results.first.click()
     page.wait_for_url(f"**/api/rlbook.agents.html*Config.{setting}")
     assert is_on_screen(settled(page).locator("table.settings tr:has(:target) .highlighted").first)
 

@@ -1,6 +1,15 @@
 // Sphinx's search, taught American spellings, and made to open a page at the words that were sought.
 "use strict";
 
+// What is added to the score of a page with a sought word in a heading. Sphinx puts a term's exact name above all these.
+const BONUS = {
+  phraseInPageTitle: 81,
+  term: 80, // times the share of its words that were sought
+  functionOrClass: 70,
+  section: 1, // times the share, too
+  termInsideQuery: 0.01,
+};
+
 const inBritish = (query) => query.replace(/[a-z]+/gi, (word) => BRITISH.get(word.toLowerCase()) ?? word);
 
 // The share of a name's words that were sought, or 0 if it lacks any. Sphinx finds only nearly whole names.
@@ -18,21 +27,20 @@ function isInside(phrase, text) {
   return splitQuery(phrase).length > 1 && spaced(text).includes(spaced(phrase));
 }
 
-// The places that explain or define a term whose name has all these stems. After the sections come terms inside the query.
+// The places that explain or define a term whose name has all these stems, or is inside the query.
 function termsWith(stems, words, query) {
   const { indexentries, docnames, titles, filenames } = Search._index;
   return Object.entries(indexentries).flatMap(([name, places]) => {
     const share = shareSought(name, stems, words);
     if (!share && !isInside(name, query)) return [];
-    const score = Scorer.title + (share ? 80 * share : 0.01);
+    const score = Scorer.title + (share ? BONUS.term * share : BONUS.termInsideQuery);
     return places
       .filter(([, , isMain]) => isMain)
       .map(([page, id]) => [docnames[page], titles[page], `#${id}`, null, score, filenames[page], "index"]);
   });
 }
 
-// The sections whose headings have all these stems. They come just before pages with only one word in a heading.
-// A page whose title has the very phrase comes before all but a term of that name.
+// The sections and pages whose headings have all these stems.
 function sectionsWith(stems, words, query) {
   const { alltitles, docnames, titles, filenames } = Search._index;
   return Object.entries(alltitles).flatMap(([heading, places]) => {
@@ -40,17 +48,17 @@ function sectionsWith(stems, words, query) {
     if (!share) return [];
     return places.map(([page, id]) => {
       const [title, anchor] = id ? [`${titles[page]} > ${heading}`, `#${id}`] : [heading, ""];
-      const score = Scorer.title + (!id && isInside(query, heading) ? 81 : share);
+      const score = Scorer.title + (!id && isInside(query, heading) ? BONUS.phraseInPageTitle : BONUS.section * share);
       return [docnames[page], title, anchor, null, score, filenames[page], "title"];
     });
   });
 }
 
-// A function or class with the very name that was sought comes after a term of that name, and before longer terms.
+// Raise a function or class that has the very name that was sought.
 function promoteExactName(result, query) {
   const [, name, , kind] = result;
   const isExact = name.endsWith(`.${query.trim()}`) && /^Python (function|class)/.test(kind);
-  return isExact ? result.with(4, Scorer.title + 70) : result;
+  return isExact ? result.with(4, Scorer.title + BONUS.functionOrClass) : result;
 }
 
 // The words for an excerpt: those of the place or else the article, with no menus, imports or TeX.
