@@ -151,7 +151,7 @@ class Config:
     obs_layout: str | tuple[str, ...] = setting(
         "auto",
         layouts,
-        "how a Box is read; a Dict or Tuple may have a tuple of layouts, one for each part",
+        'how a Box is read: "flat", "channels_first" or "channels_last"; or a tuple, one for each part',
     )
     norm_obs: bool = setting(True, flag, "standardise observed numbers by their running mean and variance")
     norm_reward: bool = setting(True, flag, "divide rewards by their measured size, for learning only")
